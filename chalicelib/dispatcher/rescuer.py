@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from chalicelib import host
+from chalicelib.batching import batched
 from chalicelib.deadlines import Deadline
 from chalicelib.dispatcher import send_timing
 from chalicelib.model import transitions
@@ -39,7 +40,7 @@ def rescue(due: Sequence[WakeEntry], report: TickReport, deadline: Deadline, thr
 
 
 def resend(idle: Sequence[Run]) -> None:
-    host.each(queues.send, queues.batches(idle))
+    host.each(queues.send, batched(idle, queues.BATCH))
 
 
 def _park_bursts(awake: Sequence[Run]) -> set[str]:

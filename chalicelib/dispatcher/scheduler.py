@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from chalicelib import host
+from chalicelib.batching import batched
 from chalicelib.deadlines import Deadline
 from chalicelib.dispatcher import cleaner, queue_watcher, send_timing
 from chalicelib.model.jobs import JobState
@@ -129,4 +130,4 @@ def _batches_by_pool(flushes: Sequence[_Flush]) -> Iterator[Sequence[_Flush]]:
     for entry, flush in flushes:
         by_pool[flush.unsent[0].pool if flush.unsent else None].append((entry, flush))
     for same_pool in by_pool.values():
-        yield from queues.batches(same_pool)
+        yield from batched(same_pool, queues.BATCH)

@@ -8,10 +8,12 @@ from functools import partial
 from itertools import compress, islice
 
 from chalicelib import host
+from chalicelib.batching import batched
 from chalicelib.deadlines import Deadline
 from chalicelib.dispatcher.hand_offs import hand_off
 from chalicelib.dispatcher.rescuer import rescue
 from chalicelib.dispatcher.scheduler import Scheduler
+from chalicelib.dispatcher.warm_ups import send_warm_ups
 from chalicelib.model.fields import JsonObject
 from chalicelib.scheduling import heartbeat, rescheduling, sweeper
 from chalicelib.settings import settings
@@ -78,7 +80,9 @@ class Tick:
         else:
             self._drain(backlogs)
         sweeper.resume(self._scheduler.sweeping, self._deadline)
-        latest = heartbeat.beat(self._report, only_shard)
+        last = heartbeat.last_of(only_shard)
+        warm = send_warm_ups(self._report.sent, last.warm if last else {})
+        latest = heartbeat.beat(self._report, only_shard, last, warm)
         measure(
             Ticks=int(only_shard is None),
             Overdue=len(heartbeat.overdue(latest, host.now())),
@@ -99,8 +103,8 @@ class Tick:
                     (one for each in backlogs if each.handle == handle for one in each.page),
                     key=_oldest_first,
                 )
-                for start in range(0, len(due), PAGE):
-                    self._try(handle, due[start : start + PAGE])
+                for page in batched(due, PAGE):
+                    self._try(handle, page)
             if self._deadline.has_passed:
                 return
             host.each(_Backlog.read_page, backlogs, THREADS)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from chalicelib import host
+from chalicelib.batching import batched
 from chalicelib.errors import NotFound, Path, path_text
 from chalicelib.model import pagers
 from chalicelib.model.definitions import Definition
@@ -109,8 +110,7 @@ def _find(job: JobState, number: str) -> _Kept:
 
 
 def _kept(job: JobState, through: int, batch_size: int) -> Iterator[_Kept]:
-    entries = revisions.newest_first(job, through)
-    while batch := list(islice(entries, batch_size)):
+    for batch in batched(revisions.newest_first(job, through), batch_size):
         found = {it.key: it for it in definitions.get_many([(job.job, key) for _, key in batch])}
         yield from (_Kept(number, found[key]) for number, key in batch if key in found)
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from chalicelib import host
-from chalicelib.model import warm_ups
 from chalicelib.model.intervals import OVERDUE_AFTER, SILENT_AFTER
 from chalicelib.model.runs import Run
-from chalicelib.settings import settings
-from chalicelib.storage import queues, runs
+from chalicelib.model.warm_ups import Warmth
+from chalicelib.storage import runs
 from chalicelib.storage.settings_store import HEARTBEATS, Heartbeat
-from chalicelib.telemetry import best_effort
 from chalicelib.timing import utc_text
 
 _MAIN = "tick"
@@ -35,12 +33,14 @@ class TickReport:
         self.waiting += _waiting(idle, now)[:_EXAMPLES]
 
 
-def beat(report: TickReport, shard: int | None) -> Heartbeat:
+def last_of(shard: int | None) -> Heartbeat | None:
+    return HEARTBEATS.get(_name(shard))
+
+
+def beat(report: TickReport, shard: int | None, last: Heartbeat | None, warm: dict[str, Warmth]) -> Heartbeat:
     """Resends back off, so a sample of the waiting runs is tracked from tick to tick."""
-    name, now = _MAIN if shard is None else f"shard {shard}", host.now()
-    last = HEARTBEATS.get(name)
+    now = host.now()
     waiting = _waiting([*_existing(last.watched if last else []), *report.waiting], now)
-    warm = _warm_up(report.sent, last.warm if last else {})
     heartbeat = Heartbeat(
         at=now,
         warm=warm,
@@ -48,7 +48,7 @@ def beat(report: TickReport, shard: int | None) -> Heartbeat:
         unreadable=sorted(report.unreadable)[:_EXAMPLES],
         watched=list(dict.fromkeys(run.id for run in waiting))[:_EXAMPLES],
     )
-    HEARTBEATS.put(name, heartbeat, expires=None if shard is None else now + SILENT_AFTER)
+    HEARTBEATS.put(_name(shard), heartbeat, expires=None if shard is None else now + SILENT_AFTER)
     return heartbeat
 
 
@@ -78,13 +78,8 @@ def examine(now: datetime) -> tuple[Heartbeat | None, list[str]]:
     return main, next(filter(None, (overdue(heartbeat, now) for heartbeat in heartbeats.values())), [])
 
 
-def _warm_up(sent: Sequence[Run], warm: dict[str, warm_ups.Warmth]) -> dict[str, warm_ups.Warmth]:
-    if not settings().sandbox:  # which has no cold starts
-        with best_effort("start workers ahead"):
-            runs_ahead, after = warm_ups.plan(sent, warm, host.now())
-            queues.send(runs_ahead, warm_up_by=warm_ups.LEAD)
-            return after
-    return warm
+def _name(shard: int | None) -> str:
+    return _MAIN if shard is None else f"shard {shard}"
 
 
 def _existing(run_ids: Sequence[str]) -> list[Run]:

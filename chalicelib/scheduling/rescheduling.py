@@ -1,12 +1,12 @@
 """Going through the jobs that use a calendar, a process or a role, once it has changed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
-from typing import TypeVar
 
 from chalicelib import host
+from chalicelib.batching import batched
 from chalicelib.deadlines import Deadline
 from chalicelib.errors import Invalid
 from chalicelib.model import changes
@@ -17,8 +17,6 @@ from chalicelib.scheduling.job_updates import retry_on_conflict
 from chalicelib.storage import definitions, jobs, settings_store
 from chalicelib.storage.settings_store import PROCESSES, RESCHEDULINGS, Rescheduling
 from chalicelib.telemetry import best_effort, log
-
-T = TypeVar("T")
 
 _BATCH, _THREADS = 50, 10
 # What a further invocation gets through well within a tick.
@@ -45,7 +43,7 @@ def resume(deadline: Deadline, hand_off: Callable[[list[str]], bool] = lambda _:
 
 
 def reschedule_all(addresses: Sequence[str], deadline: Deadline) -> None:
-    for batch in _batches(iter(addresses), _BATCH):
+    for batch in batched(addresses, _BATCH):
         if not deadline.has_passed:
             _reschedule_outdated(usage.current_definitions(batch))
 
@@ -53,7 +51,7 @@ def reschedule_all(addresses: Sequence[str], deadline: Deadline) -> None:
 def _share_out(calendar: str, task: Rescheduling, hand_off: Callable[[list[str]], bool]) -> None:
     """This tick begins with the first jobs itself, and later goes over what the others were given."""
     linked = (address for address, _ in settings_store.links("calendar", calendar).entries(task.after))
-    for share in islice(_batches(linked, JOBS_A_SHARE), 1, 1 + _SHARES_A_TICK):
+    for share in islice(batched(linked, JOBS_A_SHARE), 1, 1 + _SHARES_A_TICK):
         if not hand_off(share):
             return
 
@@ -61,7 +59,7 @@ def _share_out(calendar: str, task: Rescheduling, hand_off: Callable[[list[str]]
 def _resume(key: str, task: Rescheduling, deadline: Deadline) -> None:
     began_at, after = task.began_at or host.now(), task.after
     kind, _, name = key.rpartition("/")
-    for batch in _batches(usage.jobs_using(kind or "calendar", name, task.after), _BATCH):
+    for batch in batched(usage.jobs_using(kind or "calendar", name, task.after), _BATCH):
         if deadline.has_passed:
             RESCHEDULINGS.replace(key, task, replace(task, after=after, began_at=began_at))
             return
@@ -74,11 +72,6 @@ def _resume(key: str, task: Rescheduling, deadline: Deadline) -> None:
         RESCHEDULINGS.delete(key, only=task)
     elif task.began_at:
         RESCHEDULINGS.replace(key, task, Rescheduling(changed_at=task.changed_at))
-
-
-def _batches(items: Iterator[T], size: int) -> Iterator[list[T]]:
-    while batch := list(islice(items, size)):
-        yield batch
 
 
 def _reschedule_outdated(found: Sequence[Definition]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from chalicelib import host
+from chalicelib.batching import batched
 from chalicelib.deadlines import Deadline
 from chalicelib.errors import Conflict, NotFound
 from chalicelib.model import changes, transitions
@@ -96,9 +97,11 @@ def _signal(targets: Sequence[Run], transition: Callable[[Run, datetime], Run]) 
             return after
         try:
             run_requests.signal(run.id, transition)  # it has changed since the page was read
-        except (Conflict, NotFound):
+        except NotFound:
+            pass  # it is gone, or is a timer that has been moved
+        except Conflict:
             if (stored := runs.get(run.id, whole=False)) and not stored.status.is_final:
                 raise
         return None
 
-    host.each(queues.send, queues.batches([run for run in host.each(signalled, targets) if run]))
+    host.each(queues.send, batched(filter(None, host.each(signalled, targets)), queues.BATCH))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import islice
 
+from chalicelib.batching import batched
 from chalicelib.documents import template_references
 from chalicelib.model.definitions import Definition
 from chalicelib.model.events import topic_of
@@ -60,7 +60,7 @@ def _unlink(address: str, used: set[tuple[str, str]], saved_by: datetime) -> Non
 def jobs_using(kind: str, name: str, after: str | None = None) -> Iterator[Definition]:
     """The current definitions of those that use it now, by address."""
     linked = (address for address, _ in settings_store.links(kind, name).entries(after))
-    while addresses := list(islice(linked, 100)):
+    for addresses in batched(linked, 100):
         yield from (it for it in current_definitions(addresses) if (kind, name) in used_by(it))
 
 

@@ -6,17 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
-from typing import TypeVar
 
 from chalicelib import host
+from chalicelib.batching import batched
 from chalicelib.model.fields import Instant, Record, json_text
 from chalicelib.model.runs import Run
 from chalicelib.settings import DEFAULT_POOL, settings
 from chalicelib.storage.connections import cleared_on_reset, client
 
-T = TypeVar("T")
-
-BATCH = 10
+BATCH = 10  # the most that one request takes
 _MAX_DELAY_SECONDS = 900
 
 
@@ -31,11 +29,6 @@ class NotSent(Exception):
     pass
 
 
-def batches(items: Sequence[T]) -> list[Sequence[T]]:
-    """Split into batches that each fit one request."""
-    return [items[start : start + BATCH] for start in range(0, len(items), BATCH)]
-
-
 def send(runs: Iterable[Run], *, warm_up_by: timedelta = timedelta()) -> None:
     """With `warm_up_by`, the messages arrive that much sooner, and only start workers."""
     by_pool: dict[str, list[Hint]] = defaultdict(list)
@@ -43,7 +36,7 @@ def send(runs: Iterable[Run], *, warm_up_by: timedelta = timedelta()) -> None:
         due = (run.due_at or host.now()) - warm_up_by
         by_pool[run.pool].append(Hint(run=run.id, due=due, warm_up=bool(warm_up_by)))
     for pool, hints in by_pool.items():
-        for batch in batches(hints):
+        for batch in batched(hints, BATCH):
             send_hints(pool, batch)
 
 
