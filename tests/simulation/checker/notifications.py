@@ -77,9 +77,13 @@ def _is_repeat(facts, run):
         return True
     alerts = [it for it in facts.evidence.notified if it.job == run.job and it.to == "owner"]
     recoveries = [it.decided for it in alerts if it.event == "recovered"]
+    # Deleting a job drops what was decided and not yet sent, which is then decided again.
+    was_deleted = any(
+        it.order > run.end.order and "deleted_at" in (it.after or {}) for it in facts.job_writes[run.job]
+    )
     return any(
         first.event == event_of(run)
-        and first.decided <= _closed(run) + 2 * facts.skew
+        and (was_deleted or first.decided <= _closed(run) + 2 * facts.skew)
         and not any(first.decided < time < run.end.time - facts.skew for time in recoveries)
         for first in alerts
     )
