@@ -24,6 +24,7 @@ from chalicelib.storage import runs
 
 DEFAULT_CONCURRENCY = 50
 _POLL_SECONDS = 0.02
+_LEFT_TO_RUNS_SECONDS = 0.25
 _SAVE_SECONDS = 2
 _SHUTDOWN_SECONDS = 3
 _RUNS_REMEMBERED = 10_000
@@ -37,9 +38,20 @@ _each_on_threads = host.each
 
 def _each(work: Callable[[Any], Any], items: Iterable[Any], *more: Any, **options: Any) -> list[Any]:
     """Moto serves one call at a time, so the dispatcher's threads would only make runs queue behind them."""
-    if getattr(_thread, "is_dispatcher", False):
-        return [work(item) for item in items]
-    return _each_on_threads(work, items, *more, **options)
+    if not getattr(_thread, "is_dispatcher", False):
+        return _each_on_threads(work, items, *more, **options)
+    results = []
+    for item in items:
+        _give_way()
+        results.append(work(item))
+    return results
+
+
+def _give_way() -> None:
+    """Runs start on the second. On AWS each has a processor of its own; here, other work waits for them."""
+    into_second = host.now().microsecond / 1e6
+    if into_second < _LEFT_TO_RUNS_SECONDS:
+        host.sleep(_LEFT_TO_RUNS_SECONDS - into_second)
 
 
 class Observer(Protocol):
@@ -138,6 +150,7 @@ class Sandbox:
 
     def _work(self, message: queues.Message) -> None:
         functions.deliver([message])
+        _give_way()
         run = runs.get(message.run, whole=False) if message.run else None
         is_news = run and not run.is_review and (run.finished_at or run.status == "waiting")
         if run and is_news and self._status_changed(run):

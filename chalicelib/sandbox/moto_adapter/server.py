@@ -18,7 +18,8 @@ from moto.core.base_backend import BackendDict
 from moto.core.botocore_stubber import MockRawResponse
 from moto.core.config import default_user_config
 from moto.core.model_instances import reset_model_data
-from moto.core.request import normalize_request
+from moto.core.request import Request, normalize_request
+from moto.dynamodb.responses import DynamoHandler
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, MotoRequestHandler, create_backend_app
 from moto.sqs.models import Queue
 from werkzeug import Response
@@ -90,8 +91,19 @@ def _serve_in_process(endpoint: str, request: Any) -> tuple[int, dict[str, str],
     url, own = urlsplit(request.url), urlsplit(endpoint)
     if url.hostname == own.hostname and url.port != own.port:
         return None  # another server on loopback
-    body, status, headers = run_wsgi_app(application, normalize_request(request).environ, buffered=True)
+    request = normalize_request(request)
+    if request.headers.get("X-Amz-Target", "").startswith("DynamoDB_"):
+        return _serve_dynamodb(request)
+    body, status, headers = run_wsgi_app(application, request.environ, buffered=True)
     return int(status[:3]), dict(headers), MockRawResponse(b"".join(body))
+
+
+def _serve_dynamodb(request: Request) -> tuple[int, dict[str, str], Any]:
+    """Most calls are these, and they need no routing."""
+    with lock:
+        dirty.set()
+        status, headers, body = DynamoHandler.dispatch(request, request.raw_url, request.headers)
+    return status, headers, MockRawResponse(body)
 
 
 def _wait_unlocked(queue: Queue, timeout: int) -> None:

@@ -1,8 +1,11 @@
-"""Patches that skip work which moto repeats on every call. They save a third of a call's time."""
+"""Patches that skip work which moto repeats on every call. Runs wait for it, since it serves one call at a time."""
 
+import pickle
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
+from inspect import signature
 from operator import attrgetter
 from typing import Any
 from unittest.mock import patch
@@ -11,11 +14,18 @@ from moto import backends
 from moto.core import responses, utils
 from moto.core.serialize import BaseJSONSerializer
 from moto.dynamodb.models.table import Table
+from moto.dynamodb.parsing import validators
+from moto.dynamodb.parsing.expressions import UpdateExpressionParser
+from moto.sqs import models as sqs
 
 _plain = attrgetter("cast_value")
 _MODULES = list(backends.list_of_moto_modules())
 _method_names = cache(utils.method_names_from_class)
 _serialize_structure = BaseJSONSerializer._serialize_type_structure
+_query_table = Table.query
+_QUERY = signature(Table.query)
+# Moto copies the tree before it changes it.
+_parse_update = lru_cache(1000)(UpdateExpressionParser.make)
 
 
 def _serialize(serializer: BaseJSONSerializer, into: Any, value: Any, shape: Any, key: str) -> None:
@@ -35,6 +45,24 @@ def _all_items(table: Table) -> list[Any]:
     return [partition[key] for partition in partitions for key in sorted(partition, key=_plain)]
 
 
+def _query(table: Table, hash_key: Any, *arguments: Any, **options: Any) -> Any:
+    """Moto would go through every partition to find one."""
+    everything, is_of_index = (
+        table.items,
+        _QUERY.bind(table, hash_key, *arguments, **options).arguments.get("index_name"),
+    )
+    if not is_of_index:
+        table.items = {hash_key: everything[hash_key]} if hash_key in everything else {}
+    try:
+        return _query_table(table, hash_key, *arguments, **options)
+    finally:
+        table.items = everything
+
+
+def _copy(value: Any) -> Any:
+    return pickle.loads(pickle.dumps(value))  # several times faster than `deepcopy`
+
+
 @contextmanager
 def applied() -> Iterator[None]:
     with (
@@ -42,5 +70,10 @@ def applied() -> Iterator[None]:
         patch.object(responses, "method_names_from_class", _method_names),
         patch.object(BaseJSONSerializer, "_serialize_type_structure", _serialize),
         patch.object(Table, "all_items", _all_items),
+        patch.object(Table, "query", _query),
+        patch.object(UpdateExpressionParser, "make", _parse_update),
+        patch.object(validators, "deepcopy", _copy),
+        # Each message that is sent asks the time for every message in the queue.
+        patch.object(sqs, "unix_time_millis", lambda: time.time() * 1000),
     ):
         yield
