@@ -11,6 +11,7 @@ CALENDAR = "closed"
 APPROVAL = "vars.approved"
 BY = "params.c.name"
 SOURCE = "shop"
+HOOK_SECRET = "hook-shop"
 _EVENTS = ("success", "error", "cancelled", "recovered", "missed", "overrun", "late")
 
 
@@ -61,6 +62,8 @@ class JobGenerator:
         if rng.random() < 0.3:
             rules = rng.choice(({}, {}, {"if": "event.detail.wanted"}, {"key": "event.detail.order"}))
             triggers.append({"event": {"source": SOURCE}, **rules})
+        if rng.random() < 0.15:
+            triggers.append({"webhook": {"token": f"{{{{ secret('{HOOK_SECRET}') }}}}"}})
         if name != "a" and rng.random() < 0.6:
             status = rng.choice((["successful"], ["successful", "error", "cancelled", "skipped"]))
             triggers.append({"job": chr(ord(name) - 1), "status": status})
@@ -110,6 +113,7 @@ class JobGenerator:
         places = ["owner", NOTIFICATIONS_TOPIC, BROKEN_MAILBOX if rng.random() < 0.1 else MAILBOX]
         return [
             {"events": rng.sample(_EVENTS, rng.randint(1, 4)), "to": [to]}
+            | ({"throttle": "2m"} if rng.random() < 0.25 else {})
             for to in rng.sample(places, rng.randint(1, 2))
         ]
 
@@ -131,7 +135,7 @@ class _Steps:
 
     def _step(self, depth, in_loop):
         rng = self._rng
-        forms = ["call"] * 6 + ["sleep", "sleep", "other"] + ["wait"] * (not in_loop)
+        forms = ["call"] * 6 + ["sleep", "sleep", "other"] + ["wait", "gated"] * (not in_loop)
         forms += ["steps", "parallel", "parallel", *["for_each"] * 3 * (not in_loop)] * 2 * (depth > 0)
         form = rng.choice(forms)
         if form == "call":
@@ -175,6 +179,9 @@ class _Steps:
             items = [f"item-{number}" for number in range(choice((2, 3)))]
             source = choice((items, {"action": "log", "with": {"message": items}}))  # it gives its message
             return {"for_each": source, "steps": self.several(0, True), **choice((in_turn, at_once, at_once))}
+        if form == "gated":
+            call = self._call(in_loop)
+            return {"steps": [self._gate(call["name"]), call]}
         if form == "wait":
             return self._wait() | {"steps": [self._call(in_loop)]}
         return choice(
@@ -185,6 +192,15 @@ class _Steps:
                 {"action": "report", "with": {"filename": "rows.json", "rows": [{"a": 1}]}},
             )
         )
+
+    def _gate(self, call_name):
+        """A step that the call must wait for."""
+        choice = self._rng.choice
+        if choice((True, False)):
+            question = {"from": "role:admin", "message": call_name, "self": True}
+            return {"action": "approval", "with": question, "timeout": choice(("40s", "3h"))}
+        awaited = {"job": "a", "since": "{{ scheduled_time | plus('-2m') }}"}
+        return {"action": "job.wait", "with": awaited, "timeout": choice(("40s", "3m"))}
 
     def _wait(self):
         choice = self._rng.choice

@@ -85,6 +85,8 @@ class Recorder:
             self._evidence.notified.append(
                 Notification(write.time, to, job, alert["run"], alert["event"], time_of(alert["time"]))
             )
+        if item and kind.startswith("approval#") and not write.before:
+            self._users.see_question(json.loads(item["body"]))
         if item and (run_id := run_id_of(write)):
             write.thread.last_write = write
             self._users.see(run_id, item)

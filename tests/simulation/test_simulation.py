@@ -64,9 +64,12 @@ def test_the_promises_hold_under_every_fault():
         "list",
         "timer",
         "send",
+        "hook",
+        "decide",
     )
     results = ("occurrences", "notifications", "timers moved", "remote work", "remote work stopped")
     results += ("events", "followed endings", "after_last", "broken expectations", "last words")
+    results += ("throttled notifications", "approvals", "calls after an approval", "calls after a job.wait")
     assert [name for name in (*faults, *verbs, *results) if not counts[name]] == []
 
 

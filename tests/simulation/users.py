@@ -1,7 +1,11 @@
 """Simulated users, who make requests during the faults. Each request is an invocation of the API's function."""
 
+import json
+
 from chalicelib.errors import RequestError
+from chalicelib.model.webhooks import HookCall
 from chalicelib.operations import (
+    approvals,
     bulk_cancel,
     controls,
     events,
@@ -11,16 +15,18 @@ from chalicelib.operations import (
     saving,
     timers,
     variables,
+    webhooks,
 )
 from chalicelib.operations.signing_in import CONSOLE
 from tests.simulation.evidence import AFTER_LAST_FOR, Request
-from tests.simulation.job_generator import APPROVAL, CALENDAR, GROUP, SOURCE, JobGenerator
+from tests.simulation.job_generator import APPROVAL, CALENDAR, GROUP, HOOK_SECRET, SOURCE, JobGenerator
 from tests.simulation.machine import MINUTE, SECOND, text_of
 
 API_TIMEOUT = 29 * SECOND
 # Each is small enough to stay in its run's item. The last has no name, which `by` needs.
 _CUSTOMERS = (None, {"c": {"name": "b"}}, {"c": {"name": "b"}}, {"c": {}})
 _TIMERS = ("timer-1", "timer-2")
+_HOOK_TOKEN = "open-sesame"
 
 
 class Users:
@@ -46,7 +52,9 @@ class Users:
             self._come_back()
             for _ in range(self._rng.randint(2, 6)):
                 self._later(self._world.faults.faults_end - self._machine.time, self._send_event)
+                self._later(self._world.faults.faults_end - self._machine.time, self._call_hook)
 
+        self._world.account.others.parameters[f"/duebell/dev/{GROUP}/{HOOK_SECRET}"] = _HOOK_TOKEN
         self._edit_calendar(None, then=write_jobs)
         self._machine.at(self._world.faults.faults_end + AFTER_LAST_FOR, self._end_after_last)
 
@@ -56,6 +64,12 @@ class Users:
     def expect_approval(self, run_id, document):
         if APPROVAL in str(document):
             self._later(self._rng.choice((0, 50, 40 * SECOND)), self._approve, run_id)
+
+    def see_question(self, approval):
+        """Two may answer at once, and some just as the time runs out."""
+        for _ in range(self._rng.randint(1, 2)):
+            verdict = self._rng.choice(("approved", "approved", "rejected"))
+            self._later(self._rng.choice((0, 50, 50 * SECOND)), self._decide, approval, verdict)
 
     def interfere(self, name, run_id=None):
         if run_id:
@@ -217,6 +231,25 @@ class Users:
         if rng.random() < 0.4:
             self._later(rng.choice((0, 20, 3 * MINUTE)), self._send_event, event)
 
+    def _call_hook(self, name=None, id=None):
+        """A sender calls again until it has an answer, and sometimes even then."""
+        rng = self._rng
+        if not (hooked := [it for it, job in self._jobs.items() if HOOK_SECRET in str(job)]):
+            return
+        name, id = name or rng.choice(hooked), id or f"h{next(self._evidence.order)}"
+        headers = {"authorization": f"Bearer {_HOOK_TOKEN}", "idempotency-key": id}
+        call = HookCall(headers, json.dumps({"id": id}).encode())
+
+        def again_if_unsure(request):
+            if request.outcome == "unknown":
+                self._follow_up(lambda name: self._call_hook(name, id), name)
+
+        self._ask(
+            "hook", f"{GROUP}/{name}", lambda: webhooks.receive(GROUP, name, call), again_if_unsure, id=id
+        )
+        if rng.random() < 0.3:
+            self._later(rng.choice((0, 20, MINUTE)), self._call_hook, name, id)
+
     # Runs
 
     def _run(self, name, key=None):
@@ -294,6 +327,21 @@ class Users:
         value = self._rng.choice((True, "yes, in words that some seeds find too large for the item"))
         self._ask(
             "approve", run_id, lambda: running.set_run_variable(CONSOLE, run_id, name, value), again_if_unsure
+        )
+
+    def _decide(self, approval, verdict):
+        def again_if_unsure(request):
+            if request.outcome == "unknown":
+                self._later(MINUTE, self._decide, approval, verdict)
+
+        run_id, request = approval["run"], approvals.DecisionRequest(approval=approval["id"])
+        self._ask(
+            "decide",
+            run_id,
+            lambda: approvals.decide(CONSOLE, run_id, verdict, request),
+            again_if_unsure,
+            id=approval["id"],
+            verdict=verdict,
         )
 
     def _soon(self):

@@ -14,6 +14,7 @@ from greenlet import getcurrent
 
 from chalicelib import host, telemetry
 from chalicelib.actions import identity
+from chalicelib.calls import secrets
 from chalicelib.dispatcher import scheduler, tick
 from chalicelib.errors import Conflict
 from chalicelib.executor import handler
@@ -107,6 +108,7 @@ class World:
                 if self._rng.random() < 0.2:
                     stack.enter_context(patch.object(module, name, size))
             identity._sessions.clear()
+            secrets._parameter.cache_clear()
             self._users.begin()
             self._tick_by(machine.time)
             with suppress(Runaway):

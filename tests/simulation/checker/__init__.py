@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tests.simulation.checker import (
     actions,
+    gates,
     health,
     notifications,
     occurrences,
@@ -39,6 +40,7 @@ def check_promises(evidence):
         *queues.CHECKS,
         *actions.CHECKS,
         *remote_work.CHECKS,
+        *gates.CHECKS,
         *timers.CHECKS,
         *triggers.CHECKS,
         *notifications.CHECKS,

@@ -35,7 +35,7 @@ class Job:
     def subscribers(self, *events):
         for entry in self.document.get("notify", DEFAULT_NOTIFY):
             if set(events) <= set(entry["events"]):
-                yield from ((to, entry["events"]) for to in entry["to"] if to != BROKEN_MAILBOX)
+                yield from ((to, entry) for to in entry["to"] if to != BROKEN_MAILBOX)
 
     def told(self, to):
         """The news of its health, in the order in which that reader sees it."""
@@ -100,7 +100,7 @@ def broken_expectations_told(facts):
     for job in (job for job in _jobs(facts) if not job.was_paused):
         for due in [*(due for _, due in job.overdue_runs(margin)), *job.silences(margin)]:
             facts.evidence.counts["broken expectations"] += 1
-            for to, _ in job.subscribers("late"):
+            for to in (to for to, entry in job.subscribers("late") if "throttle" not in entry):
                 told = [it for it in job.told(to) if it.event in ("late", "recovered")]
                 # It is told once, so one that has been told and has not ended will do.
                 earlier = [it for it in told if (it.decided or it.time) < due - 2 * margin]
@@ -125,10 +125,10 @@ def last_word_is_true(facts):
         if is_late and "expect" not in job.document:
             yield "9", f"{job.address} is unhealthy without cause: {state['monitor']}"
         troubles = failures | ({"late"} if is_late else set())
-        for to, events in job.subscribers("recovered"):
+        for to, entry in job.subscribers("recovered"):
             last = next((it.event for it in reversed(job.told(to))), "recovered")
             facts.evidence.counts["last words"] += 1
-            if troubles & set(events) if last == "recovered" else not troubles:
+            if troubles & set(entry["events"]) if last == "recovered" else not troubles:
                 yield "9", f"{to} last heard {last!r} of {job.address}, which has {troubles or 'no trouble'}."
 
 

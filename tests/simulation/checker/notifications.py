@@ -3,6 +3,7 @@
 import json
 from math import inf
 
+from tests.simulation.external import BROKEN_MAILBOX
 from tests.simulation.machine import DAY, time_of
 
 FAILURE_EVENTS = ("error", "missed", "overrun")
@@ -21,11 +22,11 @@ def event_of(run):
     return _EVENTS.get(run.item["status"]) or _EVENTS.get(run.item.get("cause"))
 
 
-def _recipients(run, event):
+def _recipients(run, event, *, throttled=False):
     return [
         to
         for wish in run.document.get("notify", DEFAULT_NOTIFY)
-        if event in wish["events"]
+        if event in wish["events"] and ("throttle" in wish) == throttled
         for to in wish["to"]
     ]
 
@@ -78,15 +79,34 @@ def _is_repeat(facts, run):
     alerts = [it for it in facts.evidence.notified if it.job == run.job and it.to == "owner"]
     recoveries = [it.decided for it in alerts if it.event == "recovered"]
     # Deleting a job drops what was decided and not yet sent, which is then decided again.
-    was_deleted = any(
-        it.order > run.end.order and "deleted_at" in (it.after or {}) for it in facts.job_writes[run.job]
-    )
+    was_deleted = _was_deleted_since(facts, run)
     return any(
         first.event == event_of(run)
         and (was_deleted or first.decided <= _closed(run) + 2 * facts.skew)
         and not any(first.decided < time < run.end.time - facts.skew for time in recoveries)
         for first in alerts
     )
+
+
+def _was_deleted_since(facts, run):
+    later = (
+        it
+        for it in facts.job_writes[run.job]
+        if run.end.order < it.order and it.time <= facts.evidence.checked_at
+    )
+    return any(it.after is None or "deleted_at" in it.after for it in later)
+
+
+def throttles_end_with_news(facts):
+    """What a throttle holds back is told, or counted in something later."""
+    for run in (run for run in facts.runs.values() if run.end and not run.successor):
+        for to in set(_recipients(run, event_of(run), throttled=True)) - {BROKEN_MAILBOX}:
+            facts.evidence.counts["throttled notifications"] += 1
+            is_told = any(
+                (it.job, it.to) == (run.job, to) and it.time >= run.end.time for it in facts.evidence.notified
+            )
+            if not (is_told or _was_deleted_since(facts, run)):
+                yield "7", f"{to} heard nothing after {run.id}: {event_of(run)}."
 
 
 def counts(facts, run):
@@ -106,4 +126,4 @@ def failures_escalated(facts):
                     yield "7", f"Nobody was alerted that {notice['to']} did not hear of {run.id}."
 
 
-CHECKS = (all_notified, failures_escalated)
+CHECKS = (all_notified, throttles_end_with_news, failures_escalated)

@@ -1,6 +1,6 @@
 """Promise 10: an accepted event, or the ending of a followed run, starts each job that it matches once."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from tests.simulation.checker.configs import configs_of, in_force
 from tests.simulation.checker.facts import length
@@ -58,6 +58,19 @@ def no_event_lost(facts):
                     yield "10", f"{event['id']} was accepted at {text_of(first)}, and never started {job}."
 
 
+def one_run_a_hook_call(facts):
+    made = defaultdict(set)
+    for run in (run for run in facts.runs.values() if run.item["trigger"] == "webhook"):
+        made[run.job, run.event["body"]["id"]].add(run.id)
+    for (job, id), run_ids in made.items():
+        if len(run_ids) > 1:
+            yield "10", f"The call {id} started {job} {len(run_ids)} times."
+    for request in facts.acknowledged("hook"):
+        facts.evidence.counts["webhook calls"] += 1
+        if request.answer.run not in made[request.subject, request.details["id"]]:
+            yield "10", f"The call {request.details['id']} was accepted, and never started {request.subject}."
+
+
 def no_ending_lost(facts):
     for job in facts.job_writes:
         started = _started(facts, job, "job")
@@ -103,4 +116,12 @@ def after_last_not_early(facts):
             yield "2", f"{run.id} came too soon after the ending of {ended}."
 
 
-CHECKS = (none_twice, no_event_lost, no_ending_lost, none_unwanted, after_last_goes_on, after_last_not_early)
+CHECKS = (
+    none_twice,
+    no_event_lost,
+    one_run_a_hook_call,
+    no_ending_lost,
+    none_unwanted,
+    after_last_goes_on,
+    after_last_not_early,
+)
