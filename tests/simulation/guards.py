@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import replace
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 from chalicelib import host
 from chalicelib.dispatcher import rescuer
@@ -12,9 +12,11 @@ from chalicelib.flow import remote, trigger_rules
 from chalicelib.model import changes
 from chalicelib.model.fields import instant_text
 from chalicelib.model.jobs import JobState
+from chalicelib.model.news import Announcement
 from chalicelib.notifications import notifier
+from chalicelib.operations import approvals as deciding
 from chalicelib.scheduling import reviews
-from chalicelib.storage import event_queue, jobs, leases, runs, tickets
+from chalicelib.storage import approvals, event_queue, jobs, leases, runs, tickets
 from chalicelib.storage.items import JOB_STATES, RUN_KEYS, RUNS, JobStateItem, RunItem
 from chalicelib.storage.tables import is_still
 
@@ -153,6 +155,19 @@ def the_review_at_a_deadline():
 
 def the_correction_of_stale_news():
     return patch.object(notifier, "is_superseded", lambda *_: False)
+
+
+def the_end_of_a_throttle():
+    return patch.object(Announcement, "_end_throttles", lambda _: None)
+
+
+def the_condition_on_an_answer():
+    save = approvals.save
+    return patch.object(approvals, "save", lambda old, new: save(old and approvals.get(new.run, new.id), new))
+
+
+def the_waking_by_an_answer():
+    return patch.object(deciding, "run_requests", Mock())
 
 
 def _job_updates_without(part):

@@ -1,5 +1,6 @@
 """Generates random job documents."""
 
+from functools import partial
 from itertools import count
 
 from tests.simulation.external import ACTIONS_TOPIC, BROKEN_MAILBOX, MAILBOX, NOTIFICATIONS_TOPIC
@@ -31,7 +32,7 @@ class JobGenerator:
             job["notify"] = notify
         job["expect"] = rng.choice((None, None, None, {"within": "1m"}, {"within": "5m"}, {"every": "2m"}))
         job["triggers"] = self._triggers(name) or None
-        for aspect in (self._timing, self._overlap, self._lateness, self._work):
+        for aspect in (self._timing, self._overlap, self._lateness, partial(self._work, name)):
             job |= aspect(now)
         return self._numbered(job)
 
@@ -39,7 +40,8 @@ class JobGenerator:
         rng = self._rng
         if rng.random() < 0.1:
             return job
-        aspect = rng.choice((self._timing, self._timing, self._overlap, self._lateness, self._work))
+        work = partial(self._work, job["name"])
+        aspect = rng.choice((self._timing, self._timing, self._overlap, self._lateness, work))
         paused = rng.choice((True, False, False, *[None] * 12))
         return self._numbered(job | aspect(now) | {"paused": paused})
 
@@ -117,10 +119,11 @@ class JobGenerator:
             for to in rng.sample(places, rng.randint(1, 2))
         ]
 
-    def _work(self, _):
-        rng = self._rng
+    def _work(self, name, _):
+        rng, steps = self._rng, _Steps(self._rng)
+        first = [steps.after_a_run_of("a")] if name != "a" and rng.random() < 0.35 else []
         return {
-            "steps": _Steps(rng).several(depth=rng.choice((0, 1, 1, 2))),
+            "steps": first + steps.several(depth=rng.choice((0, 1, 1, 2))),
             "retry": _retry(rng) if rng.random() < 0.3 else None,
             "timeout": rng.choice(("20s", "3m")) if rng.random() < 0.15 else None,
         }
@@ -133,9 +136,13 @@ class _Steps:
     def several(self, depth, in_loop=False):
         return [self._step(depth, in_loop) for _ in range(self._rng.randint(1, 2))]
 
+    def after_a_run_of(self, job):
+        awaited, timeout = {"job": job, "since": "{{ scheduled_time }}"}, self._rng.choice(("40s", "3m"))
+        return {"steps": [{"action": "job.wait", "with": awaited, "timeout": timeout}, self._call(False)]}
+
     def _step(self, depth, in_loop):
         rng = self._rng
-        forms = ["call"] * 6 + ["sleep", "sleep", "other"] + ["wait", "gated"] * (not in_loop)
+        forms = ["call"] * 6 + ["sleep", "sleep", "other"] + ["wait", "approval"] * (not in_loop)
         forms += ["steps", "parallel", "parallel", *["for_each"] * 3 * (not in_loop)] * 2 * (depth > 0)
         form = rng.choice(forms)
         if form == "call":
@@ -179,9 +186,8 @@ class _Steps:
             items = [f"item-{number}" for number in range(choice((2, 3)))]
             source = choice((items, {"action": "log", "with": {"message": items}}))  # it gives its message
             return {"for_each": source, "steps": self.several(0, True), **choice((in_turn, at_once, at_once))}
-        if form == "gated":
-            call = self._call(in_loop)
-            return {"steps": [self._gate(call["name"]), call]}
+        if form == "approval":
+            return self._after_an_approval()
         if form == "wait":
             return self._wait() | {"steps": [self._call(in_loop)]}
         return choice(
@@ -193,14 +199,10 @@ class _Steps:
             )
         )
 
-    def _gate(self, call_name):
-        """A step that the call must wait for."""
-        choice = self._rng.choice
-        if choice((True, False)):
-            question = {"from": "role:admin", "message": call_name, "self": True}
-            return {"action": "approval", "with": question, "timeout": choice(("40s", "3h"))}
-        awaited = {"job": "a", "since": "{{ scheduled_time | plus('-2m') }}"}
-        return {"action": "job.wait", "with": awaited, "timeout": choice(("40s", "3m"))}
+    def _after_an_approval(self):
+        call, timeout = self._call(False), self._rng.choice(("40s", "3h"))
+        question = {"from": "role:admin", "message": call["name"], "self": True}
+        return {"steps": [{"action": "approval", "with": question, "timeout": timeout}, call]}
 
     def _wait(self):
         choice = self._rng.choice

@@ -7,7 +7,6 @@ from tests.simulation.machine import MINUTE
 
 # Enough for a lost message to be sent again several times, and less than the hour between an approval's polls.
 _WOKEN_WITHIN = 40 * MINUTE
-_WAIT_REACHES_BACK = 2 * MINUTE
 
 
 def _gates(steps):
@@ -88,8 +87,7 @@ def no_call_passes_a_closed_gate(facts):
                     yield "approval", f"{call.step} of {run.id} was called without its approval."
             case "job.wait":
                 facts.evidence.counts["calls after a job.wait"] += 1
-                since = run.time - _WAIT_REACHES_BACK
-                if not any(it.time >= since and it.end.time <= call.time for it in successes):
+                if not any(it.time >= run.time and it.end.time <= call.time for it in successes):
                     yield "job.wait", f"{call.step} of {run.id} was called before the run that it waits for."
 
 
