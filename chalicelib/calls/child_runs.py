@@ -19,7 +19,7 @@ from chalicelib.model.rights import Principal
 from chalicelib.model.runs import OWN_KEY_PREFIX, Ending, Run
 from chalicelib.model.summaries import RunSummary
 from chalicelib.model.triggers import job_address
-from chalicelib.scheduling import directory, run_requests
+from chalicelib.scheduling import directory, moves, run_requests
 from chalicelib.settings import settings
 from chalicelib.storage import definitions, jobs, runs
 from chalicelib.timing import parse_time
@@ -60,7 +60,7 @@ class ChildRuns:
     def find(self, job: str) -> JsonObject | None:
         address = job_address(job, self.caller.group)
         for attempt in range(self.call.attempt, 0, -1):
-            if (run_id := runs.run_with_key(address, self._key(attempt))) and (run := runs.get(run_id)):
+            if run := moves.look_up(address, self._key(attempt))[1]:
                 return self._summary(run) if attempt == self.call.attempt or _may_succeed(run) else None
         return None
 

@@ -20,7 +20,7 @@ from chalicelib.model.news import needs_notification
 from chalicelib.model.progress import Status
 from chalicelib.model.runs import Ending, Phase, Run, split_run_id
 from chalicelib.notifications import notifier
-from chalicelib.scheduling import job_queue, monitoring, timers
+from chalicelib.scheduling import job_queue, monitoring, moves
 from chalicelib.storage import definitions, jobs, queues, runs
 from chalicelib.storage.leases import Lease, LeaseLost, Signalled
 from chalicelib.telemetry import best_effort, log, measure
@@ -136,7 +136,7 @@ def _fail_as_lost(lease: Lease) -> None:
 def _finish(lease: Lease, run: Run, *, notify: bool, held_lock: bool) -> None:
     """Keep `wake_at` until follow-ups are started and notifications sent, so that a crash retries them."""
     if run.successor:
-        timers.complete_move(run)
+        moves.complete(run)
         notify = False
     lease.save(transitions.renew(run, host.now()) if notify else transitions.close(run, host.now()))
     log().info(

@@ -188,8 +188,6 @@ def _submit(
     action = "retried" if run.retry_of else "requested"
     with audit.recording(who, action, "run", run.id, run.retry_of or "") as entry:
         wanted, (run, is_new) = run, run_requests.submit(run, params, key, event)
-        if key and run.successor:
-            run, is_new = timers.find(run.job, key) or run, False
         entry.update(action=action if is_new else audit.UNCHANGED, name=run.id)
     warnings = [] if is_new or wanted.retry_of else list(_warnings(run, wanted, params or {}))
     return RequestedRun(**dict(run_response(who, run)), warnings=warnings), is_new

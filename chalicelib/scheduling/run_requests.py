@@ -10,11 +10,10 @@ from chalicelib.errors import Conflict, NotFound
 from chalicelib.model import transitions
 from chalicelib.model.definitions import Definition
 from chalicelib.model.fields import Json, JsonObject
-from chalicelib.model.runs import Ending, Run, Trigger
-from chalicelib.scheduling import job_queue, reviews
+from chalicelib.model.runs import Ending, Run, Trigger, run_id
+from chalicelib.scheduling import moves, new_runs
 from chalicelib.scheduling.job_updates import retry_on_conflict
-from chalicelib.storage import definitions, jobs, queues, runs
-from chalicelib.storage.run_data import RunData
+from chalicelib.storage import queues, runs
 from chalicelib.telemetry import best_effort
 
 
@@ -29,46 +28,32 @@ def submit(
     run: Run, params: JsonObject | None = None, key: str | None = None, event: Json = None
 ) -> tuple[Run, bool]:
     """Store and enqueue the run. Gives it, or the run that already has the key, and whether it is new."""
-    own_id = run.id
-    if key is not None:
+    if key is None:
+        run = new_runs.prepared(run, params, event)
+        new_runs.store(run)
+        return run, True
+    run = replace(run, key=key, overflowed=True)
+    for _ in retry_on_conflict(f"The run with the key {key!r}"):
         holder = runs.reserve_key(run.job, key, run.id)
-        if holder != run.id and (known := runs.get(holder)):
-            if not known.is_expired(host.now()):
-                return known, False
+        known = None if holder == run.id else runs.get(holder)
+        if known is None:
+            if holder != run.id and runs.run_with_key(run.job, key) != holder:
+                continue  # its run and the key were purged between the two reads
+            if not holder.startswith(run_id(run.job, run.scheduled_time)):
+                moves.take_over(holder, run, params, event)
+                continue
+            # The key is ours, or that of a request for the same time that has not stored its run. Either may.
+            made = new_runs.prepared(replace(run, id=holder), params, event)
+            if new_runs.store(made):
+                return made, True
+            known = runs.get(holder) or made
+        if known.successor:
+            moves.complete(known)
+        elif known.is_expired(host.now()):
             runs.purge(known)
-            return submit(run, params, key, event)
-        if holder != run.id and runs.run_with_key(run.job, key) != holder:
-            return submit(run, params, key, event)  # its run and the key were purged between the two reads
-        # A key without a run: the first request for it died, or is still under way. Either may make the run.
-        run = replace(run, id=holder, key=key, overflowed=True)
-    if event is not None:
-        value = RunData(run.id).keep(event)
-        run = replace(run, event=value, overflowed=run.overflowed or value.key is not None)
-    if not run.status.is_final:
-        run = prepared(run, params)
-    return (run, True) if store(run) else (runs.get(run.id) or run, run.id == own_id)
-
-
-def prepared(run: Run, params: JsonObject | None, data: RunData | None = None) -> Run:
-    """With its params, its queue, and the count of the sweeps that came before it."""
-    if not run.one_off_process:
-        job = jobs.get(run.job)
-        run = replace(run, sweeps_before=job.sweep_count if job else 0)
-        run = job_queue.assigned(run, definitions.get(run.job, run.definition), params)
-    if params:
-        value = (data or RunData(run.id)).keep(params)
-        run = replace(run, params=value, overflowed=run.overflowed or value.key is not None)
-    return run
-
-
-def store(run: Run) -> bool:
-    """Record a prepared run and enqueue it. False if it was there already."""
-    if not run.status.is_final:
-        reviews.expect(run)
-    is_new = runs.record(run)
-    with best_effort("send the run", run_id=run.id):
-        queues.send(job_queue.join([run], definitions.get(run.job, run.definition)))
-    return is_new
+        else:
+            return known, known.id == run.id
+    raise AssertionError("retry_on_conflict ends by raising")
 
 
 def cancel(run_id: str, ending: Ending) -> Run:

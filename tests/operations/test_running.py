@@ -72,6 +72,30 @@ def test_a_keyed_request_that_died_half_way_is_finished_by_the_next(timeline):
     assert history(timeline) == ["08:00:00 successful"]
 
 
+def test_a_key_whose_request_died_gets_a_run_of_the_next_requests_time(timeline):
+    timeline.apply(job())
+    with before("PutItem", crash, "manual"), pytest.raises(Crash):
+        call(timeline, RUNS, {"key": "k"})
+    later = call(timeline, RUNS, {"key": "k", "at": "1h"}, expect=201)["id"]
+    assert "T090000Z" in later
+    assert call(timeline, RUNS, {"key": "k"}, expect=200)["id"] == later
+    call(timeline, "POST /v1/jobs/default/a/cancel", {"from": "2027-01-04 08:30"})
+    timeline.run_for("2h")
+    assert history(timeline) == ["09:00:00 cancelled"]
+
+
+def test_a_slow_request_gets_the_run_of_one_that_overtook_it(timeline):
+    def overtake():
+        overtaking.append(call(timeline, RUNS, {"key": "k", "at": "1h"}, expect=201)["id"])
+
+    overtaking = []
+    timeline.apply(job())
+    with before("PutItem", overtake, "manual"):
+        assert [call(timeline, RUNS, {"key": "k"}, expect=200)["id"]] == overtaking
+    timeline.run_for("2h")
+    assert history(timeline) == ["09:00:00 successful"]
+
+
 def test_a_request_does_not_outlive_its_job(timeline):
     timeline.apply(job())
     run = timeline.start("a", at="1h")

@@ -231,24 +231,24 @@ class Users:
         if rng.random() < 0.4:
             self._later(rng.choice((0, 20, 3 * MINUTE)), self._send_event, event)
 
-    def _call_hook(self, name=None, id=None):
-        """A sender calls again until it has an answer, and sometimes even then."""
-        rng = self._rng
-        if not (hooked := [it for it, job in self._jobs.items() if HOOK_SECRET in str(job)]):
-            return
-        name, id = name or rng.choice(hooked), id or f"h{next(self._evidence.order)}"
-        headers = {"authorization": f"Bearer {_HOOK_TOKEN}", "idempotency-key": id}
-        call = HookCall(headers, json.dumps({"id": id}).encode())
+    def _call_hook(self):
+        """Some calls come twice."""
+        rng, id = self._rng, f"h{next(self._evidence.order)}"
+        if hooked := [name for name, job in self._jobs.items() if HOOK_SECRET in str(job)]:
+            self._deliver_to_hook(name := rng.choice(hooked), id)
+            if rng.random() < 0.4:
+                self._later(rng.choice((0, 20, MINUTE)), self._deliver_to_hook, name, id)
 
+    def _deliver_to_hook(self, name, id):
         def again_if_unsure(request):
             if request.outcome == "unknown":
-                self._follow_up(lambda name: self._call_hook(name, id), name)
+                self._follow_up(lambda name: self._deliver_to_hook(name, id), name)
 
+        headers = {"authorization": f"Bearer {_HOOK_TOKEN}", "idempotency-key": id}
+        call = HookCall(headers, json.dumps({"id": id}).encode())
         self._ask(
             "hook", f"{GROUP}/{name}", lambda: webhooks.receive(GROUP, name, call), again_if_unsure, id=id
         )
-        if rng.random() < 0.3:
-            self._later(rng.choice((0, 20, MINUTE)), self._call_hook, name, id)
 
     # Runs
 

@@ -18,6 +18,8 @@ def once_each(facts):
         for name in ("started_at", "finished_at"):
             if sum(name in (it.after or {}) and name not in (it.before or {}) for it in run.writes) > 1:
                 yield "1", f"{run.id} got its {name} twice."
+        if not run.successor and text_of(run.time)[:19].replace("-", "").replace(":", "") not in run.id:
+            yield "1", f"{run.id} is for {text_of(run.time)}, so a search by time would miss it."
     for request in facts.acknowledged("run", "retry"):
         if request.answer[0].id not in facts.runs:
             yield "1", f"{request.answer[0].id} was acknowledged, but never recorded."
