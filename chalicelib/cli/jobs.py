@@ -164,9 +164,9 @@ def _causes(job: Job) -> str:
 
 
 def _state(job: Job) -> Text:
-    return line(
-        coloured(job.state), *(() if job.health.status == "ok" else (", ", coloured(job.health.status)))
-    )
+    held = ", held" if job.paused and job.paused.hold else ""
+    health = () if job.health.status == "ok" else (", ", coloured(job.health.status))
+    return line(coloured(job.state), held, *health)
 
 
 def _pause_details(job: Job) -> str:

@@ -42,6 +42,7 @@ def run(
     job: OptionalJob = None,
     process: Annotated[str | None, typer.Option(metavar="NAME", help="Run this process instead.")] = None,
     group: Annotated[str | None, typer.Option(metavar="NAME", help="The group to run a process in.")] = None,
+    role: Annotated[str | None, typer.Option(metavar="NAME", help="The role to run a process under.")] = None,
     param: Params = None,
     at: Annotated[str | None, typer.Option(metavar="T", help="A time, or a duration from now.")] = None,
     key: Annotated[str | None, typer.Option(metavar="TEXT", help="Make one run for this key.")] = None,
@@ -56,6 +57,8 @@ def run(
     exactly_one(JOB=job, process=process)
     if job and group:
         raise typer.BadParameter("--group goes with --process; write a job as group/name.")
+    if job and role:
+        raise typer.BadParameter("--role goes with --process; a job has a role of its own.")
     if from_file:
         if job is None or param or at or key or watch:
             raise typer.BadParameter("--from-file takes a JOB, and all else from the file.")
@@ -68,7 +71,7 @@ def run(
     else:
         if param:
             params = assignments(param, types_of(client.get_document("process", process).get("params")))
-        requested = client.run_process(process, params=params, at=at, key=key, group=group)
+        requested = client.run_process(process, params=params, at=at, key=key, group=group, role=role)
     if not requested.created:
         note(f"The key {key!r} has a run already.")
     warn(requested.warnings)

@@ -22,6 +22,7 @@ def test_version(duebell):
         "launch",
         "run",
         "run a/b --process p",
+        "run a/b --role clerks",
         "run a/b --param novalue",
         "run a/b --param k=1 --param k=2",
         "run a --group g",

@@ -90,12 +90,16 @@ def test_backfilled_runs_are_listed_across_pages(server, duebell, monkeypatch):
 
 
 def test_a_process_gets_its_parameters_as_it_declares_them(server, duebell):
+    server.apply({"kind": "role", "name": "clerks", "groups": {"ops": "operate"}})
     params = {"code": {"required": True}, "n": {"type": "integer"}}
-    server.apply({"kind": "process", "name": "p", "params": params, "steps": [{"set": {"a": 1}}]})
+    server.apply(
+        {"kind": "process", "name": "p", "params": params, "steps": [{"set": {"a": 1}}], "roles": ["clerks"]}
+    )
     assert duebell("processes").lines[1] == "p        enabled  code*, n"
     run = duebell("run --process p --group ops -p code=42 -p n=42 --watch --json").json
     assert run["params"] == {"code": "42", "n": 42}
     assert run["id"] in duebell("runs --process p").out
+    assert duebell("run --process p --group ops --role clerks -p code=1 --json").json["role"] == "clerks"
     assert "params.code: This parameter is required." in duebell("run --process p", status=1).err
 
 
@@ -119,6 +123,7 @@ def test_all_runs_in_a_span_are_cancelled_with_progress(server, duebell, monkeyp
 def test_a_hold_keeps_a_requested_run_until_the_resume(server, duebell):
     server.apply(ECHO)
     assert "is paused with its runs held" in duebell("pause echo --hold").out
+    assert "paused, held" in duebell("jobs").out
     assert duebell("pause echo --reason mending --json").json["paused"]["hold"] is True
     run = duebell("run echo --json").json["id"]
     server.run_for("10m")
