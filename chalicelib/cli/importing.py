@@ -126,7 +126,7 @@ def _ecs_task(ecs: str | None, subnets: list[str], security_groups: list[str]) -
 
 
 def _sources(paths: Sequence[Path], suffixes: Sequence[str], result: "Result") -> Iterator["Source"]:
-    from chalicelib.documents.files import FILE_BYTES
+    from chalicelib.documents.files import FILE_BYTES, visible_files
     from chalicelib.documents.json_input import too_large
     from chalicelib.importers.sources import Place, Source
 
@@ -135,7 +135,8 @@ def _sources(paths: Sequence[Path], suffixes: Sequence[str], result: "Result") -
 
     seen = set()
     for path in paths:
-        for file in _in_folder(path, suffixes, unreadable) if path.is_dir() else [path]:
+        in_folder = (file for file in visible_files(path, unreadable) if _is_wanted(file.name, suffixes))
+        for file in in_folder if path.is_dir() else [path]:
             if (real := os.path.realpath(file)) in seen:
                 continue
             seen.add(real)
@@ -155,14 +156,10 @@ def _sources(paths: Sequence[Path], suffixes: Sequence[str], result: "Result") -
                 yield Source(name, data, in_folder=file != path)
 
 
-def _in_folder(folder: Path, suffixes: Sequence[str], unreadable: Any) -> Iterator[Path]:
-    """Skip hidden files, and the backups that editors and package managers leave, as cron does."""
-    for parent, folders, names in os.walk(folder, onerror=unreadable):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            is_wanted = not suffixes or name.lower().removesuffix(".sample").endswith(tuple(suffixes))
-            if is_wanted and not re.search(r"^[.#]|(~|\.(bak|orig|dpkg-\w+|rpm\w+))$", name):
-                yield Path(parent, name)
+def _is_wanted(name: str, suffixes: Sequence[str]) -> bool:
+    """Skip the backups that editors and package managers leave, as cron does."""
+    has_suffix = not suffixes or name.lower().removesuffix(".sample").endswith(tuple(suffixes))
+    return has_suffix and not re.search(r"^#|(~|\.(bak|orig|dpkg-\w+|rpm\w+))$", name)
 
 
 def _checked(result: "Result") -> tuple[list[dict[str, Any]], int]:

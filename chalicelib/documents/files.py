@@ -4,7 +4,7 @@ import json
 import os
 import pathlib
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -167,17 +167,18 @@ def _files(paths: Sequence[PathLike], leave_out: Sequence[PathLike]) -> list[pat
     return list(unique.values())
 
 
-def _in_folder(folder: pathlib.Path) -> Iterator[pathlib.Path]:
-    """Hidden files and folders, such as .git and the sandbox's .duebell, are skipped."""
+def visible_files(folder: pathlib.Path, unreadable: Callable[[OSError], None]) -> Iterator[pathlib.Path]:
+    """At any depth, in order. Hidden files and folders, such as .git and the sandbox's .duebell, are skipped."""
+    for parent, folders, names in os.walk(folder, onerror=unreadable):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (pathlib.Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
+
+def _in_folder(folder: pathlib.Path) -> Iterator[pathlib.Path]:
     def refuse(error: OSError) -> None:  # skipping it would let --prune delete its jobs
         raise Invalid(FileFault(f"Cannot read it: {error.strerror}.", file=str(error.filename)))
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
-                yield pathlib.Path(parent, name)
+    return (file for file in visible_files(folder, refuse) if file.name.lower().endswith(SUFFIXES))
 
 
 def _read(path: PathLike, fill: Fill | None, faults: list[FileFault]) -> list[Source]:

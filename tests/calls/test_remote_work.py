@@ -1,140 +1,27 @@
-"""Timelines of the actions that start work on AWS, against scripted services and botocore's models of them."""
+"""What holds for every action that starts work on AWS: waiting, stopping, and starting nothing twice."""
 
 import json
 import re
 from datetime import timedelta
-from functools import cache
 from unittest.mock import patch
 
 import pytest
-import time_machine
-from botocore.exceptions import ReadTimeoutError
-from botocore.validate import validate_parameters
 
-from chalicelib import host, project
-from chalicelib.actions import aws_shapes, identity
 from chalicelib.calls import attempt
-from chalicelib.deadlines import Deadline
-from chalicelib.executor import handler
-from chalicelib.operations import history, running, saving
+from chalicelib.operations import running
 from chalicelib.operations.signing_in import CONSOLE
 from chalicelib.storage import runs
-from chalicelib.testing import START
-from tests.shorthand import Crash, crash, job, log
-from tests.standin import Account, AwsError
-from tests.standin.remote_work import REASON, SERVICES, RemoteServices
-
-WITH = {
-    "ecs.run": {"cluster": "main", "task_definition": "load", "env": {"AT": "{{ now }}"}},
-    "batch.run": {"queue": "main", "definition": "load", "env": {"AT": "{{ now }}"}},
-    "glue.run": {"job": "load", "arguments": {"--at": "{{ now }}"}},
-    "athena.query": {"sql": "SELECT n FROM t WHERE at < ?", "parameters": ["{{ now }}"]},
-    "stepfunctions.run": {"state_machine": "load:live", "input": {"at": "{{ now }}"}},
-}
-STARTS = "RunTask|SubmitJob|StartJobRun|StartQueryExecution|StartExecution"
-POLLS = "DescribeTasks|DescribeJobs|GetJobRun|GetQueryExecution|DescribeExecution"
-STOPS = "StopTask|TerminateJob|BatchStopJobRun|StopQueryExecution|StopExecution"
-MANUAL = (project.ROOT / "docs" / "remote-work.md").read_text()
-
-new_client = cache(identity._new_client)  # they are slow to make
-each_action = pytest.mark.parametrize("action", WITH)
-
-
-def step(action, arguments=None, **keys):
-    return {"action": action, "with": WITH[action] | (arguments or {}), **keys}
-
-
-def conforms(value, shape):
-    """What botocore leaves for AWS to check: the names of members, and enums and greatest lengths."""
-    if shape.type_name == "structure":
-        return all(key in shape.members and conforms(it, shape.members[key]) for key, it in value.items())
-    if shape.type_name == "list":
-        return all(conforms(it, shape.member) for it in value)
-    if shape.type_name == "string":
-        return value in (shape.enum or [value]) and len(value) <= shape.metadata.get("max", len(value))
-    return True
-
-
-class Scene:
-    """One run at a time, on the stand-in, with a worker whenever the run is due."""
-
-    def __init__(self, clock):
-        self.clock, self.account, self.services = clock, Account(), RemoteServices()
-        self.work, self.calls, self.faults = self.services.work, [], []
-
-    def serve(self, exchange, send):
-        service, operation, request = exchange.service, exchange.operation, exchange.request
-        if service not in SERVICES:
-            return send()
-        model = aws_shapes.operation(service, operation)
-        validate_parameters(request, model.input_shape)
-        assert conforms(request, model.input_shape)
-        assert f"`{service.replace('stepfunctions', 'states')}:{operation}`" in MANUAL
-        self.calls.append(operation)
-        fault = next((it for it in self.faults if re.fullmatch(it[0], operation)), None)
-        if fault:
-            self.faults.remove(fault)
-        if fault and not fault[2]:
-            fault[1]()
-        reply = self.services.call(service, operation, request)
-        assert conforms(reply, model.output_shape)
-        return fault[1]() if fault and fault[2] else reply
-
-    def inject(self, operations, fault, *, after=False, times=1):
-        self.faults += [(operations, fault, after)] * times
-
-    def start(self, *steps, **keys):
-        saving.save_job(CONSOLE, "default", "a", job(*steps, **keys))
-        self.id = running.run_job(CONSOLE, "default", "a", running.RunRequest())[0].id
-        return self.run_for(0)
-
-    def run_for(self, seconds):
-        end = host.now() + timedelta(seconds=seconds)
-        while not (run := runs.get(self.id)).status.is_final:
-            if (due := max(run.due_at, run.lease_until or run.due_at, host.now())) > end:
-                break
-            self.clock.move_to(due.timestamp() + 0.0000005)
-            try:
-                handler.serve(self.id, Deadline(880))
-            except Crash:
-                continue
-        self.clock.move_to(end.timestamp() + 0.0000005)
-        return history.get_run(CONSOLE, self.id)
-
-    def end(self, phase, **shown):
-        self.work[-1].phase, self.work[-1].shown = phase, shown
-        return self.run_for(2)
-
-    def cancel(self, seconds=0, **options):
-        running.cancel_run(CONSOLE, self.id, **options)
-        return self.run_for(seconds)
-
-    @property
-    def phases(self):
-        return [it.phase for it in self.work]
-
-    @property
-    def log(self):
-        return runs.get(self.id).progress.log.tail
-
-
-@pytest.fixture
-def scene():
-    with time_machine.travel(START, tick=False) as clock:
-        made = Scene(clock)
-        with made.account.installed(made.serve), patch.object(identity, "_new_client", new_client):
-            yield made
-
-
-def raising(code, status=400):
-    def fault():
-        raise AwsError(code, "No", status)
-
-    return fault
-
-
-def no_reply():
-    raise ReadTimeoutError(endpoint_url="aws")
+from tests.calls.remote_scene import (
+    POLLS,
+    STARTS,
+    STOPS,
+    each_action,
+    no_reply,
+    raising,
+    step,
+)
+from tests.shorthand import crash, log
+from tests.standin.remote_work import REASON
 
 
 @pytest.mark.parametrize(
@@ -315,143 +202,3 @@ def test_a_querys_rows_stream_into_a_for_each_over_several_calls(scene, fault):
         scene.end("succeeded")
         assert (scene.run_for(65).status, len(scene.work)) == ("successful", 1)
     assert re.findall(r"row (\d)", scene.log) == list("01234")
-
-
-@pytest.mark.parametrize(
-    ("action", "operation", "key", "shape", "unsuccessful"),
-    [
-        ("batch.run", "DescribeJobs", "status", "JobStatus", "FAILED"),
-        ("glue.run", "GetJobRun", "JobRunState", "JobRunState", "STOPPED FAILED TIMEOUT ERROR EXPIRED"),
-        ("athena.query", "GetQueryExecution", "State", "QueryExecutionState", "FAILED CANCELLED"),
-        ("stepfunctions.run", "DescribeExecution", "status", "ExecutionStatus", "FAILED TIMED_OUT ABORTED"),
-    ],
-)
-def test_every_state_in_botocores_model_is_judged(scene, action, operation, key, shape, unsuccessful):
-    judged = {}
-    for state in (
-        aws_shapes.operation(action.partition(".")[0], operation).service_model.shape_for(shape).enum
-    ):
-        scene.start(step(action), overlap="allow")
-        judged[state] = scene.end("running", **{key: state}).status
-    unfinished = {"SUBMITTED", "PENDING", "RUNNABLE", "STARTING", "RUNNING", "STOPPING", "WAITING", "QUEUED"}
-    assert judged == {"SUCCEEDED": "successful"} | dict.fromkeys(
-        unsuccessful.split(), "error"
-    ) | dict.fromkeys(judged.keys() & {*unfinished, "PENDING_REDRIVE"}, "waiting")
-
-
-@pytest.mark.parametrize(
-    ("shown", "reason"),
-    [
-        ({"lastStatus": "DEPROVISIONING"}, None),
-        (
-            {"containers": [{"name": "app", "exitCode": 137, "reason": "OutOfMemory"}]},
-            "app exited with 137 (OutOf",
-        ),
-        ({"containers": [{"name": "app"}], "stopCode": "TaskFailedToStart"}, "app has no exit code"),
-        ({"containers": [], "stoppedReason": "CannotPullContainerError"}, "CannotPullContainerError"),
-        ({"stopCode": "SpotInterruption", "stoppedReason": "Your Spot Task was interrupted."}, "Spot Task"),
-    ],
-)
-def test_a_task_succeeds_only_by_its_essential_containers_own_exit(scene, shown, reason):
-    scene.start(step("ecs.run"))
-    run = scene.end("succeeded", **shown)
-    assert reason in run.reason if reason else run.status == "waiting"
-
-
-def test_what_is_sent_to_ecs(scene):
-    params = {
-        "networkConfiguration": {"awsvpcConfiguration": {"assignPublicIp": "ENABLED"}},
-        "overrides": {
-            "cpu": "512",
-            "containerOverrides": [{"name": "app", "memory": 900}, {"name": "sidecar"}],
-        },
-    }
-    command = ["load", "{{ params.file }}", 5]
-    given = {
-        "command": command,
-        "env": {"N": 1},
-        "subnets": "s-1",
-        "security_groups": ["g-1"],
-        "params": params,
-    }
-    scene.start(step("ecs.run", given), params={"file": "a b; rm -r {{ x }}"})
-    [work] = scene.work
-    network = {"assignPublicIp": "ENABLED", "subnets": ["s-1"], "securityGroups": ["g-1"]}
-    app = {"command": ["load", "a b; rm -r {{ x }}", "5"], "environment": [{"name": "N", "value": "1"}]}
-    assert work.request == {
-        "cluster": "main",
-        "taskDefinition": "load",
-        "launchType": "FARGATE",
-        "networkConfiguration": {"awsvpcConfiguration": network},
-        "overrides": {
-            "cpu": "512",
-            "containerOverrides": [{"name": "app", "memory": 900, **app}, {"name": "sidecar"}],
-        },
-        "clientToken": work.token,
-        "startedBy": work.token,
-    }
-
-
-def test_a_task_that_cannot_be_started_says_why(scene):
-    with patch.object(
-        scene.services, "_ecs_run_task", lambda _: {"failures": [{"reason": "RESOURCE:MEMORY"}]}
-    ):
-        assert scene.start(step("ecs.run")).reason == "ecs.run: ECS could not place the task: RESOURCE:MEMORY"
-    scene.services.containers[1]["essential"] = True
-    assert (
-        "Say which container gets command and env: 'app' or 'sidecar'." in scene.start(step("ecs.run")).reason
-    )
-
-
-def test_a_log_is_masked_before_it_is_cut_and_one_that_is_denied_hides_no_reason(scene):
-    secret = scene.account.others.parameters["/duebell/dev/default/key"] = "s" * 50 + "e" * 50
-    scene.start(
-        step("batch.run", {"env": {"KEY": "{{ secret('key') }}"}}, retry={"attempts": 2, "delay": "1s"})
-    )
-    with patch.object(
-        scene.services, "_logs_get_log_events", lambda _: {"events": [{"message": secret + "x" * 1150}]}
-    ):
-        assert scene.end("failed").steps[0].error.message.endswith("Its log ends:\n***" + "x" * 1150)
-    scene.inject("GetLogEvents", raising("AccessDeniedException"))
-    assert scene.end("failed").reason.endswith(f"{REASON}\nIts log could not be read: AccessDeniedException.")
-
-
-def test_athenas_parameters_are_literals_and_its_rows_have_types(scene):
-    kinds = {"i": "bigint", "d": "decimal", "f": "double", "b": "boolean", "t": "varchar"}
-    scene.services.columns = kinds
-    scene.services.rows = [
-        list(kinds),
-        ["7", "1.50", "NaN", "true", "007"],
-        [None, "0." + "3" * 30, "1.0E10", "false", ""],
-    ]
-    scene.start(
-        step("athena.query", {"parameters": ["{{ params.who }}", "", "5", -5, True, None]}),
-        params={"who": "x' OR '1'='1"},
-    )
-    assert scene.work[0].request["ExecutionParameters"] == [
-        "'x'' OR ''1''=''1'",
-        "''",
-        "'5'",
-        "-5",
-        "true",
-        "null",
-    ]
-    assert scene.end("succeeded").steps[0].output == [
-        {"i": 7, "d": 1.5, "f": "NaN", "b": True, "t": "007"},
-        {"i": None, "d": "0." + "3" * 30, "f": 1e10, "b": False, "t": ""},
-    ]
-
-
-def test_only_a_header_is_left_out_of_a_querys_rows_and_no_column_is(scene):
-    scene.services.columns, scene.services.rows = {"name": "string"}, [["orders"], ["name"]]
-    scene.start(step("athena.query"))
-    assert scene.end("succeeded").steps[0].output == [{"name": "orders"}, {"name": "name"}]
-    scene.services.columns = {"id": "string", "id ": "string"}
-    scene.start(step("athena.query"))
-    assert "Two columns are named 'id'" in scene.end("succeeded").reason
-
-
-def test_an_express_execution_cannot_be_awaited(scene):
-    reply = {"executionArn": "arn:aws:states:us-east-1:123456789012:express:load:name:id"}
-    with patch.object(scene.services, "_stepfunctions_start_execution", lambda _: reply):
-        assert "Express" in scene.start(step("stepfunctions.run")).reason
