@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 
-from tests.simulation.checker import check_promises
+from tests.simulation.checker import Violation, check_promises
 from tests.simulation.guards import GUARDS
 from tests.simulation.world import simulator
 
@@ -22,7 +22,11 @@ def trial(seeds, without=None, traced=False):
     with simulator() as simulate, GUARDS[without]() if without else nullcontext():
         for seed in seeds:
             evidence = simulate(seed, traced)
-            yield seed, evidence, check_promises(evidence)
+            try:
+                violations = check_promises(evidence)
+            except Exception as error:  # it must not end a long soak
+                violations = [Violation("errors", f"The checker failed: {error!r}")]
+            yield seed, evidence, violations
 
 
 def first_failure(seeds, without):

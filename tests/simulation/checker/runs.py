@@ -83,7 +83,7 @@ def skipped_with_reason(facts):
 
 def one_run_a_key(facts):
     by_key = defaultdict(set)
-    for run in (run for run in facts.runs.values() if not run.is_timer):
+    for run in (run for run in facts.runs.values() if not (run.is_timer or run.successor)):
         by_key[run.job, run.item.get("key")].add(run.id)
     for request in facts.acknowledged("run"):
         by_key[request.subject, request.details["key"]].add(request.answer[0].id)

@@ -22,9 +22,14 @@ def _identity(trigger, event):
     return event["detail"]["order"] if "key" in trigger else event["id"]
 
 
+def _triggered(facts, *kinds):
+    """Without those that only pass a key on."""
+    return [run for run in facts.runs.values() if run.item["trigger"] in kinds and not run.successor]
+
+
 def _started(facts, job, kind):
     """How many runs each event has made."""
-    runs = (run for run in facts.runs_of(job) if run.item["trigger"] == kind)
+    runs = (run for run in _triggered(facts, kind) if run.job == job)
     return Counter(_identity(_trigger(run.document, kind), run.event) for run in runs)
 
 
@@ -60,7 +65,7 @@ def no_event_lost(facts):
 
 def one_run_a_hook_call(facts):
     made = defaultdict(set)
-    for run in (run for run in facts.runs.values() if run.item["trigger"] == "webhook"):
+    for run in _triggered(facts, "webhook"):
         made[run.job, run.event["body"]["id"]].add(run.id)
     for (job, id), run_ids in made.items():
         if len(run_ids) > 1:
@@ -86,7 +91,7 @@ def no_ending_lost(facts):
 
 
 def none_unwanted(facts):
-    for run in facts.runs.values():
+    for run in _triggered(facts, "event", "job"):
         trigger = _trigger(run.document, run.item["trigger"]) or {}
         if "if" in trigger and not run.event["detail"]["wanted"]:
             yield "10", f"{run.id} was started by an event that its `if` turns down."
@@ -110,7 +115,7 @@ def after_last_goes_on(facts):
 
 
 def after_last_not_early(facts):
-    for run in (run for run in facts.runs.values() if run.item["trigger"] == "after_last"):
+    for run in _triggered(facts, "after_last"):
         ended, trigger = run.event["last_ended"], _trigger(run.document, "after_last")
         if ended and trigger and run.time + SECOND < time_of(ended) + length(trigger["after_last"]):
             yield "2", f"{run.id} came too soon after the ending of {ended}."
