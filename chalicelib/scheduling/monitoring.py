@@ -17,7 +17,7 @@ from chalicelib.model.progress import Notice
 from chalicelib.model.runs import Run
 from chalicelib.scheduling import after_last, directory, job_updates, reviews
 from chalicelib.scheduling.job_updates import retry_on_conflict
-from chalicelib.storage import definitions, jobs, recent_runs, runs
+from chalicelib.storage import definitions, jobs, leases, recent_runs, runs
 from chalicelib.telemetry import best_effort
 
 _RECENT_RUNS = 25
@@ -96,12 +96,16 @@ def _review(
         after, notices = _announced(found, definition, *carrier, now) if carrier else (found.job, [])
         if after.monitor == Monitor() and not after.failure_streak:
             after = replace(after, monitor=None)
-        if saved := job if after == job else jobs.save_health(after):
+        if carrier and after != job:
+            leases.confirm(carrier[0])  # nobody would follow up what a former holder of the run decides
+        # A new holder writes in any case. That fails the write of a former one that has just confirmed.
+        has_taken_over = carrier is not None and carrier[0].was_abandoned
+        if saved := jobs.save_health(after) if after != job or has_taken_over else job:
             break
     assert saved is not None
     is_well = verdict(after).status == "ok"
     times = [*found.times, *news.due_times(after.monitor or Monitor(), definition, now, is_well=is_well)]
-    if carrier and carrier[0].was_abandoned:  # its last worker may have saved a change, and died before this
+    if has_taken_over:  # its last worker may have saved a change, and died before this
         times.append(now + _MINUTE)
     if times:  # only the first: that review asks for the next
         # One that has learnt nothing, as while the dispatcher is down, must not ask for another at once.

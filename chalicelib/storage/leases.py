@@ -37,6 +37,12 @@ def is_held(run: Run) -> Condition:
     return And(RunItem.token == run.token, is_still(RunItem.signals, run.signals))
 
 
+def confirm(run: Run) -> None:
+    """Raise LeaseLost unless the worker that claimed this run has it still."""
+    if (item := RUNS.get(runs.key_of(run.id))) is None or item.token != run.token:
+        raise LeaseLost
+
+
 class Lease:
     def __init__(self, item: RunItem) -> None:
         self.run = runs.read(item, whole=True)

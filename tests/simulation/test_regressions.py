@@ -136,3 +136,14 @@ def test_an_error_that_arrives_late_during_other_trouble_is_followed_by_the_reco
     timeline.deliver([error])
     timeline.start("a", params={"fails": False})
     assert [request.json["event"] for request in web_server.requests] == ["error", "recovered"] * 2
+
+
+def test_a_worker_that_lost_its_run_takes_no_news_with_it(timeline, web_server):
+    timeline.apply(job(fail(), notify={"events": "error", "to": web_server.url, "throttle": "10m"}))
+    timeline.start("a")
+    call(timeline, f"POST {JOB}/runs")
+    # It thaws once the throttle has ended, and before the review that would tell what was held back.
+    with before("UpdateItem", lambda: timeline.run_for("10m30s"), "reviewed_by"):
+        timeline.deliver(timeline.receive())
+    timeline.run_for("10m")
+    assert [request.json["held"] for request in web_server.requests] == [0, 1]

@@ -39,6 +39,9 @@ MUTANTS = {
     "wake_time_until_followed": 11,
     "review_at_a_deadline": 4,
     "correction_of_stale_news": 64,
+    "end_of_a_throttle": 1,
+    "condition_on_an_answer": 1,
+    "waking_by_an_answer": 1,
 }
 
 
