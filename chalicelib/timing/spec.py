@@ -77,7 +77,7 @@ def parse_schedule(
 
     # An explicit time is an occurrence even if the job was created in that same second.
     anchor_counts = (
-        start or (context.is_continued and not context.needs_start) or form == "at" or has_own_start(text)
+        start or (into_the_past and not context.needs_start) or form == "at" or has_own_start(text)
     )
     return Schedule(
         zone=zone,

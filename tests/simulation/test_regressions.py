@@ -5,7 +5,7 @@ from botocore.exceptions import ReadTimeoutError
 from pynamodb.exceptions import UpdateError
 
 from chalicelib.storage import jobs, leases
-from tests.shorthand import Crash, before, call, crash, fail, job, log, objects, post, stored
+from tests.shorthand import Crash, before, call, crash, fail, history, job, log, objects, post, stored
 
 LARGE = "x" * 3000
 JOB = "/v1/jobs/default/a"
@@ -147,3 +147,10 @@ def test_a_worker_that_lost_its_run_takes_no_news_with_it(timeline, web_server):
         timeline.deliver(timeline.receive())
     timeline.run_for("10m")
     assert [request.json["held"] for request in web_server.requests] == [0, 1]
+
+
+def test_a_backfill_includes_the_second_in_which_its_job_was_created(timeline):
+    timeline.apply(job(when="* * * * *"))
+    answer = call(timeline, f"POST {JOB}/backfill", {"from": "2027-01-04 07:59", "to": "2027-01-04 08:00"})
+    timeline.drain()
+    assert (answer["runs"], history(timeline)) == (2, ["07:59:00 successful", "08:00:00 successful"])

@@ -44,7 +44,6 @@ class ParseContext:
     has_start: bool = False
     into_the_past: bool = False
     is_stored: bool = False
-    is_continued: bool = False  # a part was continued into the past
     needs_start: bool = False  # a part could not be
     dst: DstRule = field(default_factory=DstRule)
     calendars: Mapping[str, object] = field(default_factory=dict)
@@ -70,7 +69,6 @@ class ParseContext:
         It is in phase if it repeats with the day or the calendar, so that no date is needed to place it.
         """
         wanted = self.into_the_past and not self.has_start
-        self.is_continued |= wanted and is_in_phase
         self.needs_start |= wanted and not is_in_phase
         return wanted and is_in_phase
 
