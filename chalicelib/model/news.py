@@ -95,10 +95,11 @@ class Announcement:
             # A success must not hide from the reader that the job has failed or recovered.
             keeps_held = throttle and throttle.latest and throttle.latest.event in _HEALTH_EVENTS
             latest = throttle.latest if throttle and keeps_held and news.event not in _HEALTH_EVENTS else news
-            if throttle and self._now < throttle.until:
+            # A run tells only of itself, so what is still held is left to a review.
+            if throttle and (self._now < throttle.until or latest is not news):
                 self._set_throttle(entry, replace(throttle, held=throttle.held + 1, latest=latest))
             else:
-                self._let_through(entry, latest or news, throttle.held if throttle else 0)
+                self._let_through(entry, news, throttle.held if throttle else 0)
 
     def _end_throttles(self) -> None:
         """What a throttle held back last is told when it ends, so that the last word is true."""

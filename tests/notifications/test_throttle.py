@@ -1,5 +1,5 @@
 from tests.notifications.test_health import FAILS_IF_ASKED, defer
-from tests.shorthand import job
+from tests.shorthand import call, job
 
 
 def throttled(timeline, server, *events):
@@ -24,3 +24,13 @@ def test_what_was_held_back_last_is_told_when_the_time_is_up(timeline, web_serve
     assert told() == [("error", 0)]
     timeline.run_for("1h")
     assert told() == [("error", 0), ("recovered", 4)]
+
+
+def test_a_held_failure_is_told_of_its_own_run_though_another_ends_first(timeline, web_server):
+    told = throttled(timeline, web_server, "error", "cancelled")
+    defer(timeline, *"xx")
+    timeline.run_for("10m")
+    call(timeline, f"POST /v1/runs/{timeline.start('a', at='1h')['id']}/cancel")
+    timeline.run_for("10m")
+    assert told() == [("error", 0), ("error", 2)]
+    assert web_server.requests[1].json["run"]["status"] == "error"
