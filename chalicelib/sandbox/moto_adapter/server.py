@@ -102,7 +102,10 @@ def _serve_dynamodb(request: Request) -> tuple[int, dict[str, str], Any]:
     """Most calls are these, and they need no routing."""
     with lock:
         dirty.set()
-        status, headers, body = DynamoHandler.dispatch(request, request.raw_url, request.headers)
+        try:
+            status, headers, body = DynamoHandler.dispatch(request, request.raw_url, request.headers)
+        except NotImplementedError:
+            status, headers, body = 501, {}, ""
     return status, headers, MockRawResponse(body)
 
 

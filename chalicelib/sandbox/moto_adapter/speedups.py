@@ -2,6 +2,7 @@
 
 import pickle
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -15,7 +16,7 @@ from moto.core import responses, utils
 from moto.core.serialize import BaseJSONSerializer
 from moto.dynamodb.models.table import Table
 from moto.dynamodb.parsing import validators
-from moto.dynamodb.parsing.expressions import UpdateExpressionParser
+from moto.dynamodb.parsing.expressions import UpdateExpressionParser  # type: ignore[attr-defined]
 from moto.sqs import models as sqs
 
 _plain = attrgetter("cast_value")
@@ -47,12 +48,10 @@ def _all_items(table: Table) -> list[Any]:
 
 def _query(table: Table, hash_key: Any, *arguments: Any, **options: Any) -> Any:
     """Moto would go through every partition to find one."""
-    everything, is_of_index = (
-        table.items,
-        _QUERY.bind(table, hash_key, *arguments, **options).arguments.get("index_name"),
-    )
-    if not is_of_index:
-        table.items = {hash_key: everything[hash_key]} if hash_key in everything else {}
+    if _QUERY.bind(table, hash_key, *arguments, **options).arguments.get("index_name"):
+        return _query_table(table, hash_key, *arguments, **options)
+    everything = table.items
+    table.items = defaultdict(dict, {hash_key: everything[hash_key]} if hash_key in everything else {})
     try:
         return _query_table(table, hash_key, *arguments, **options)
     finally:
