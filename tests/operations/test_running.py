@@ -180,7 +180,7 @@ def test_what_is_refused_names_the_cause_and_changes_nothing(timeline):
 def test_a_backfill_at_the_limit_is_taken(timeline, monkeypatch):
     monkeypatch.setattr("chalicelib.scheduling.job_updates._FLUSH_LIMIT", 0)
     timeline.apply(job(when="* * * * *"))
-    span = {"from": "2026-12-28 09:20", "to": "2027-01-04 08:00"}
+    span = {"from": "2026-12-28 09:21", "to": "2027-01-04 08:00"}
     assert call(timeline, "POST /v1/jobs/default/a/backfill", span, expect=202)["runs"] == 10_000
 
 
