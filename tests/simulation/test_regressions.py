@@ -154,3 +154,16 @@ def test_a_backfill_includes_the_second_in_which_its_job_was_created(timeline):
     answer = call(timeline, f"POST {JOB}/backfill", {"from": "2027-01-04 07:59", "to": "2027-01-04 08:00"})
     timeline.drain()
     assert (answer["runs"], history(timeline)) == (2, ["07:59:00 successful", "08:00:00 successful"])
+
+
+def test_a_cancel_of_all_passes_over_a_timer_that_moves_out_of_its_span(timeline):
+    def set_timer(at):
+        return call(timeline, f"PUT {JOB}/runs/order-1", {"at": at})
+
+    timeline.apply(job())
+    timer = set_timer("1d")
+    with before("UpdateItem", lambda: set_timer("9d"), timer["id"].rpartition("~")[2]):
+        answer = call(timeline, f"POST {JOB}/cancel", {"to": "2027-01-06"}, expect=202)
+    assert answer["done"]
+    timeline.run_for("10d")
+    assert [run["status"] for run in timeline.runs("a")] == ["successful"]
