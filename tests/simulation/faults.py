@@ -29,9 +29,11 @@ OUTAGES = (("ticks",), ("workers",), ("ticks", "workers"), ("ticks", "workers", 
 
 
 class FaultInjector:
-    def __init__(self, rng, machine, evidence):
+    def __init__(self, rng, machine, evidence, *, flapping):
         self._rng, self._machine, self._evidence = rng, machine, evidence
         self._rates = {fault: rate * rng.choice((0, 0.2, 0.5, 1)) for fault, rate in RATES.items()}
+        if flapping:
+            self._rates |= {fault: RATES[fault] for fault in ("failing action", "failing notification")}
         length = rng.randint(3 * MINUTE, 7 * MINUTE)
         self._down = rng.choice(OUTAGES) if rng.random() < 0.4 else ()
         self._outage_from = machine.time + rng.randrange(length)

@@ -129,12 +129,29 @@ class JobGenerator:
         }
 
 
+class FlappingJobGenerator(JobGenerator):
+    """Jobs of one call, whose every failure and recovery is told to the outside world."""
+
+    def _notify(self):
+        return [
+            {"events": ["error", "late", "recovered"], "to": [to]}
+            | ({"throttle": "2m"} if self._rng.random() < 0.25 else {})
+            for to in (NOTIFICATIONS_TOPIC, MAILBOX)
+        ]
+
+    def _work(self, name, _):
+        return {"steps": _Steps(self._rng).one_call()}
+
+
 class _Steps:
     def __init__(self, rng):
         self._rng, self._numbers = rng, count()
 
     def several(self, depth, in_loop=False):
         return [self._step(depth, in_loop) for _ in range(self._rng.randint(1, 2))]
+
+    def one_call(self):
+        return [self._call(in_loop=False)]
 
     def after_a_run_of(self, job):
         awaited, timeout = {"job": job, "since": "{{ scheduled_time }}"}, self._rng.choice(("40s", "3m"))

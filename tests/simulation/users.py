@@ -19,7 +19,15 @@ from chalicelib.operations import (
 )
 from chalicelib.operations.signing_in import CONSOLE
 from tests.simulation.evidence import AFTER_LAST_FOR, Request
-from tests.simulation.job_generator import APPROVAL, CALENDAR, GROUP, HOOK_SECRET, SOURCE, JobGenerator
+from tests.simulation.job_generator import (
+    APPROVAL,
+    CALENDAR,
+    GROUP,
+    HOOK_SECRET,
+    SOURCE,
+    FlappingJobGenerator,
+    JobGenerator,
+)
 from tests.simulation.machine import MINUTE, SECOND, text_of
 
 API_TIMEOUT = 29 * SECOND
@@ -33,7 +41,8 @@ class Users:
     def __init__(self, world):
         self._world, self._machine, self._evidence = world, world.machine, world.evidence
         self._rng = rng = world.rng_for("users")
-        self._author = JobGenerator(rng, world.faults.faults_end + MINUTE, self._evidence.documents)
+        generator = FlappingJobGenerator if world.is_flapping else JobGenerator
+        self._author = generator(rng, world.faults.faults_end + MINUTE, self._evidence.documents)
         self._jobs = dict.fromkeys(rng.choices(("a", "ab", "abc"), (75, 21, 4))[0])
         self._statuses = {}  # of the runs, as a glance at the pages would show them
         on_jobs = [self._edit] * 4 + [self._pause, self._pause_until, self._resume, self._resume]

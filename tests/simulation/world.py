@@ -84,7 +84,11 @@ class World:
         self.evidence = Evidence(trace=[] if traced else None)
         start = START + self._rng.randrange(MINUTE)
         self.machine = Machine(start, self.rng_for("ids"), _use_container_cache)
-        self.faults = FaultInjector(self.rng_for("weather"), self.machine, self.evidence)
+        # Its jobs keep failing and recovering. In other seeds, little mail is sent while there are faults.
+        self.is_flapping = self.rng_for("theme").random() < 0.12
+        self.faults = FaultInjector(
+            self.rng_for("weather"), self.machine, self.evidence, flapping=self.is_flapping
+        )
         self.account = Account(pools=POOLS, clock=lambda: self.machine.time / SECOND, index_lag=self._lag)
         self.external = ExternalServices(self.machine, self.faults, self.evidence)
         self.step_functions = StepFunctions(self.rng_for("work"), self.machine, self.faults, self.evidence)
