@@ -144,14 +144,14 @@ def delivered(monitor: Monitor, carrier: str, sent: Iterable[Notice]) -> Monitor
 
 
 def corrections(job: JobState, last: News, definition: Definition) -> Iterator[Notice]:
-    """For each entry, the last news or, if it does not ask for that, other trouble that stands."""
+    """The last news and, since a stale recovery denies them all, each trouble that stands."""
     failures = job.failure_streak.runs if job.failure_streak else {}
     standing = [News(event=event, time=last.time, run=run) for event, run in failures.items()]
     for problem, it in job.findings.items():
         standing.append(News(event=EVENT_OF_PROBLEM[problem], time=last.time, run=it.run, reason=it.reason))
-    candidates = [last] if last.event == "recovered" else [last, *standing]
-    for entry in entries_of(definition.job):
-        yield from next(filter(None, (notices_for(entry, news) for news in candidates)), [])
+    for news in [last] if last.event == "recovered" else [last, *standing]:
+        for entry in entries_of(definition.job):
+            yield from notices_for(entry, news)
 
 
 def _recovery_time(monitor: Monitor, definition: Definition) -> datetime | None:

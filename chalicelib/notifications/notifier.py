@@ -17,7 +17,7 @@ from chalicelib.model.subscriptions import event_of, was_requested_by_hand
 from chalicelib.notifications import backfills, recipients
 from chalicelib.scheduling import monitoring, reviews
 from chalicelib.storage import definitions, jobs, queues
-from chalicelib.storage.leases import Lease
+from chalicelib.storage.leases import Lease, LeaseLost
 from chalicelib.telemetry import log, measure
 
 
@@ -106,10 +106,12 @@ def _send(lease: Lease, definition: Definition, notices: list[Notice], deadline:
     for index in pending:
         # Marked as sent only afterwards: a crash in between repeats a notice, and never loses one.
         notices[index] = sender.deliver(notices[index])
-        if deadline.has_passed:
+        if deadline.has_passed or index == pending[-1]:
             break
-        if index != pending[-1]:
+        try:
             _save_notices(lease, notices)
+        except LeaseLost:
+            break  # to follow up: only this worker knows how late its notice was. Its next save ends it.
     return notices
 
 

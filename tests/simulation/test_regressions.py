@@ -1,11 +1,26 @@
 """What the simulation found, each as a plain timeline."""
 
+import json
+
 import pytest
 from botocore.exceptions import ReadTimeoutError
 from pynamodb.exceptions import UpdateError
 
 from chalicelib.storage import jobs, leases
-from tests.shorthand import Crash, before, call, crash, fail, history, job, log, objects, post, stored
+from tests.shorthand import (
+    Crash,
+    before,
+    call,
+    crash,
+    fail,
+    history,
+    job,
+    log,
+    objects,
+    post,
+    recorded_calls,
+    stored,
+)
 
 LARGE = "x" * 3000
 JOB = "/v1/jobs/default/a"
@@ -165,5 +180,42 @@ def test_a_cancel_of_all_passes_over_a_timer_that_moves_out_of_its_span(timeline
     with before("UpdateItem", lambda: set_timer("9d"), timer["id"].rpartition("~")[2]):
         answer = call(timeline, f"POST {JOB}/cancel", {"to": "2027-01-06"}, expect=202)
     assert answer["done"]
-    timeline.run_for("10d")
+    timeline.advance("9d")
+    timeline.run_for("1m")
     assert [run["status"] for run in timeline.runs("a")] == ["successful"]
+
+
+def test_a_worker_that_thaws_and_sends_old_news_follows_it_with_the_truth(timeline, web_server):
+    def recover():
+        timeline.run_for("10m")
+        timeline.start("a", params={"fails": False})
+
+    topic = timeline.aws.client("sns").create_topic(Name="news")["TopicArn"]
+    notify = {"events": ["error", "recovered"], "to": [topic, web_server.url]}
+    timeline.apply(job(fail(**{"if": "params.fails"}), notify=notify, params={"fails": True}))
+    call(timeline, f"POST {JOB}/runs")
+    with recorded_calls() as calls, before("Publish", recover):
+        timeline.deliver(timeline.receive())
+        timeline.drain()
+    told = [json.loads(request["Message"])["event"] for name, request in calls if name == "Publish"]
+    assert told == ["error", "recovered"] * 2
+
+
+def test_a_recovery_that_arrives_late_is_followed_by_each_trouble_that_stands(timeline, web_server):
+    def start(fails):
+        timeline.advance("1s")
+        timeline.start("a", params={"fails": fails})
+
+    notify = {"events": ["error", "late", "recovered"], "to": web_server.url}
+    timeline.apply(job(fail(**{"if": "params.fails"}), notify=notify, expect={"every": "10s"}))
+    start(fails=True)
+    web_server.reply(503)
+    start(fails=False)
+    timeline.advance("3m")
+    recovery, *reviews = sorted(timeline.receive(), key=lambda message: "review" in message.run)
+    timeline.deliver(reviews)
+    start(fails=True)
+    timeline.deliver([recovery])
+    timeline.drain()
+    told = [request.json["event"] for request in web_server.requests]
+    assert told == ["error", "recovered", "late", "error", "recovered", "error", "late"]
