@@ -218,8 +218,10 @@ def signal_variable(run: Run, name: str, value: Value, now: datetime) -> Run:
 
 
 def signal_wake(run: Run, now: datetime) -> Run:
-    """Its actions that wait are polled at once, as after any signal."""
-    return replace(_woken(run, now), signals=run.signals + 1) if run.started_at else run
+    """Its actions that wait are polled at once, as after any signal. A worker that is starting it hears too."""
+    if run.started_at:
+        return replace(_woken(run, now), signals=run.signals + 1)
+    return replace(run, signals=run.signals + 1) if run.lease_until else run
 
 
 def signal_unpark(run: Run, now: datetime) -> Run:

@@ -219,3 +219,12 @@ def test_a_recovery_that_arrives_late_is_followed_by_each_trouble_that_stands(ti
     timeline.drain()
     told = [request.json["event"] for request in web_server.requests]
     assert told == ["error", "recovered", "late", "error", "recovered", "error", "late"]
+
+
+def test_a_follower_that_comes_as_a_run_is_being_started_follows_it(timeline):
+    timeline.apply(job())
+    call(timeline, f"POST {JOB}/runs")
+    follower = job(name="b", triggers=[{"job": "a"}])
+    with before("UpdateItem", lambda: timeline.apply(follower), "started_at"):
+        timeline.drain()
+    assert [run["status"] for run in timeline.runs("b")] == ["successful"]
