@@ -29,6 +29,8 @@ from chalicelib.telemetry import log
 # A run that waits renews its entry at each poll.
 _WAITER_LIFETIME = timedelta(minutes=30)
 _RUNS_SIGNALLED = 100
+# The console's timeout, and some skew. Where no timeout holds, as in the sandbox, the second look serves.
+_LONGEST_REQUEST = timedelta(seconds=65)
 
 
 def has_any(address: str) -> bool:
@@ -38,13 +40,24 @@ def has_any(address: str) -> bool:
 def mark_followed(address: str) -> JobState | None:
     """It writes even if the mark is there, which fails a clearing that is under way."""
     for _ in retry_on_conflict(address):
-        if (job := jobs.get(address)) is None:
+        if (job := jobs.get(address) or _await_creation(address)) is None:
             break  # whoever creates it looks at the list
         if saved := commit(job, replace(job, followed=True)):
             if not job.followed:
                 _signal_workers(saved)
             return saved
     return None
+
+
+def _await_creation(address: str) -> JobState | None:
+    """Who has stored the job's definition may have looked at the list already, and may die before a second look."""
+    if all(it.saved_at + _LONGEST_REQUEST < host.now() for it in definitions.stamps(address)):
+        return None
+    with suppress(Conflict):
+        for _ in retry_on_conflict(address):
+            if job := jobs.get(address):
+                return job
+    raise Conflict(f"Another request has begun to create the job {address}. Try again in a minute.")
 
 
 def _signal_workers(job: JobState) -> None:

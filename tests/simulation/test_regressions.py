@@ -228,3 +228,17 @@ def test_a_follower_that_comes_as_a_run_is_being_started_follows_it(timeline):
     with before("UpdateItem", lambda: timeline.apply(follower), "started_at"):
         timeline.drain()
     assert [run["status"] for run in timeline.runs("b")] == ["successful"]
+
+
+def test_a_follower_is_not_saved_unseen_while_its_upstream_is_being_created(timeline):
+    def save_follower(expect):
+        return call(timeline, "PUT /v1/jobs/default/b", job(name="b", triggers=[{"job": "a"}]), expect=expect)
+
+    with before("UpdateItem", crash), pytest.raises(Crash):
+        timeline.apply(job())
+    assert "has begun to create the job default/a" in save_follower(409)["detail"]
+    timeline.advance("66s")
+    save_follower(201)
+    timeline.apply(job())
+    timeline.start("a")
+    assert [run["status"] for run in timeline.runs("b")] == ["successful"]
