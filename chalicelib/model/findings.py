@@ -235,7 +235,7 @@ class Review:
     def _is_excused(self, run: Run) -> bool:
         """Its time was past when it was requested, or it is no longer wanted."""
         unwanted = not run.is_occurrence and (run.status is Status.CANCELLED or run.cause == "deleted")
-        is_taken_back = run.cause in ("closed", "paused") or self._before.withdrew(run)
+        is_taken_back = bool(run.successor) or run.cause in ("closed", "paused") or self._before.withdrew(run)
         return run.trigger in ("backfill", "retry") or run.follows_backfill or unwanted or is_taken_back
 
     def _is_over(self, overdue: str) -> bool:

@@ -242,3 +242,13 @@ def test_a_follower_is_not_saved_unseen_while_its_upstream_is_being_created(time
     timeline.apply(job())
     timeline.start("a")
     assert [run["status"] for run in timeline.runs("b")] == ["successful"]
+
+
+def test_a_timer_that_was_moved_is_not_called_late_before_a_worker_has_closed_it(timeline):
+    timeline.apply(job(expect={"within": "1m"}))
+    timeline.run_for("30m")
+    call(timeline, f"PUT {JOB}/runs/order-1", {"at": "2027-01-04 08:10"})
+    call(timeline, f"PUT {JOB}/runs/order-1", {"at": "1d"})
+    timeline.advance("61s")
+    timeline.deliver([message for message in timeline.receive() if "review" in message.run])
+    assert call(timeline, "GET /v1/alerts")["items"] == []
