@@ -17,7 +17,7 @@ from tests.simulation.soak import first_failure, main, trial
 MUTANTS = {
     "lease_in_the_claim": 1,
     "due_time": 5,
-    "token_on_the_final_write": 18,
+    "token_on_the_final_write": 26,
     "signals_on_a_workers_write": 43,
     "outbox": 3,
     "version_on_the_cursor": 3,
