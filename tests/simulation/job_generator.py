@@ -114,10 +114,12 @@ class JobGenerator:
             return None
         places = ["owner", NOTIFICATIONS_TOPIC, BROKEN_MAILBOX if rng.random() < 0.1 else MAILBOX]
         return [
-            {"events": rng.sample(_EVENTS, rng.randint(1, 4)), "to": [to]}
-            | ({"throttle": "2m"} if rng.random() < 0.25 else {})
+            self._subscription(rng.sample(_EVENTS, rng.randint(1, 4)), to)
             for to in rng.sample(places, rng.randint(1, 2))
         ]
+
+    def _subscription(self, events, to):
+        return {"events": events, "to": [to]} | ({"throttle": "2m"} if self._rng.random() < 0.25 else {})
 
     def _work(self, name, _):
         rng, steps = self._rng, _Steps(self._rng)
@@ -134,9 +136,7 @@ class FlappingJobGenerator(JobGenerator):
 
     def _notify(self):
         return [
-            {"events": ["error", "late", "recovered"], "to": [to]}
-            | ({"throttle": "2m"} if self._rng.random() < 0.25 else {})
-            for to in (NOTIFICATIONS_TOPIC, MAILBOX)
+            self._subscription(["error", "late", "recovered"], to) for to in (NOTIFICATIONS_TOPIC, MAILBOX)
         ]
 
     def _work(self, name, _):

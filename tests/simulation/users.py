@@ -1,8 +1,7 @@
-"""Simulated users, who make requests during the faults. Each request is an invocation of the API's function."""
+"""Simulated users, and the requests that they make during the faults."""
 
 import json
 
-from chalicelib.errors import RequestError
 from chalicelib.model.webhooks import HookCall
 from chalicelib.operations import (
     approvals,
@@ -18,7 +17,8 @@ from chalicelib.operations import (
     webhooks,
 )
 from chalicelib.operations.signing_in import CONSOLE
-from tests.simulation.evidence import AFTER_LAST_FOR, Request
+from tests.simulation.api import Api
+from tests.simulation.evidence import AFTER_LAST_FOR
 from tests.simulation.job_generator import (
     APPROVAL,
     CALENDAR,
@@ -30,7 +30,6 @@ from tests.simulation.job_generator import (
 )
 from tests.simulation.machine import MINUTE, SECOND, text_of
 
-API_TIMEOUT = 29 * SECOND
 # Each is small enough to stay in its run's item. The last has no name, which `by` needs.
 _CUSTOMERS = (None, {"c": {"name": "b"}}, {"c": {"name": "b"}}, {"c": {}})
 _TIMERS = ("timer-1", "timer-2")
@@ -40,6 +39,7 @@ _HOOK_TOKEN = "open-sesame"
 class Users:
     def __init__(self, world):
         self._world, self._machine, self._evidence = world, world.machine, world.evidence
+        self._api = Api(world)
         self._rng = rng = world.rng_for("users")
         generator = FlappingJobGenerator if world.is_flapping else JobGenerator
         self._author = generator(rng, world.faults.faults_end + MINUTE, self._evidence.documents)
@@ -93,7 +93,7 @@ class Users:
     def leave(self):
         """A job that has ended goes by itself. One that is paused, or has triggers, would stay for ever."""
         for name in self._jobs:
-            self._ask("tidy", f"{GROUP}/{name}", lambda name=name: self._clean_up(name))
+            self._api.ask("tidy", f"{GROUP}/{name}", lambda name=name: self._clean_up(name))
 
     def _clean_up(self, name):
         state, definition = controls.find(GROUP, name)
@@ -118,32 +118,6 @@ class Users:
             longest = self._rng.choice((100, 20 * SECOND, 3 * MINUTE))
             self._later(longest, lambda: self._world.faults.have_stopped or act(name))
 
-    def _ask(self, verb, subject, operation, then=None, **details):
-        request = Request(verb, subject, details, self._machine.time)
-        self._evidence.requests.append(request)
-
-        def serve():
-            try:
-                return "acknowledged", operation()
-            except RequestError as error_code:
-                return "refused", error_code
-
-        def answered(result):
-            request.outcome, request.answer = result or ("unknown", None)
-            request.ended, request.order = self._machine.time, next(self._evidence.order)
-            why = request.answer if request.outcome == "refused" else ""
-            self._evidence.note(request.ended, invocation.name, f"<- {verb}: {request.outcome} {why}")
-            if then:
-                then(request)
-
-        invocation = self._world.invoke("user", API_TIMEOUT, serve, answered, request)
-        self._evidence.note(request.began, invocation.name, f"-> {verb} {subject} {details or ''}")
-
-    def _on_job(self, verb, name, operation, *arguments, then=None, **details):
-        self._ask(
-            verb, f"{GROUP}/{name}", lambda: operation(CONSOLE, GROUP, name, *arguments), then, **details
-        )
-
     # Jobs
 
     def _edit(self, name):
@@ -154,37 +128,37 @@ class Users:
             if not (old or request.is_acknowledged):
                 self._follow_up(self._edit, name)
 
-        self._on_job("save", name, saving.save_job, job, then=again_if_unsure, document=job)
+        self._api.on_job("save", name, saving.save_job, job, then=again_if_unsure, document=job)
 
     def _end_after_last(self):
         """It would go on for ever."""
         if "after_last" in str(old := self._jobs["a"]):
             self._jobs["a"] = job = self._author.without_after_last(old)
-            self._on_job("save", "a", saving.save_job, job, document=job)
+            self._api.on_job("save", "a", saving.save_job, job, document=job)
 
     def _pause(self, name):
-        self._on_job("pause", name, controls.pause_job, controls.PauseRequest(), until=None)
+        self._api.on_job("pause", name, controls.pause_job, controls.PauseRequest(), until=None)
         self._follow_up(self._resume, name)
 
     def _pause_until(self, name):
         until = self._soon()
-        self._on_job(
+        self._api.on_job(
             "pause", name, controls.pause_job, controls.PauseRequest(until=text_of(until)), until=until
         )
 
     def _hold(self, name):
         until = self._rng.choice((None, None, self._soon()))
         request = controls.PauseRequest(until=until and text_of(until), hold=True)
-        self._on_job("pause", name, controls.pause_job, request, until=until, hold=True)
+        self._api.on_job("pause", name, controls.pause_job, request, until=until, hold=True)
         self._follow_up(self._resume, name)
         # No run would end otherwise.
         self._machine.at(self._world.faults.faults_end + 20 * MINUTE, lambda: self._resume(name))
 
     def _resume(self, name):
-        self._on_job("resume", name, controls.resume_job, controls.PauseRequest())
+        self._api.on_job("resume", name, controls.resume_job, controls.PauseRequest())
 
     def _delete(self, name):
-        self._on_job("delete", name, controls.delete_job)
+        self._api.on_job("delete", name, controls.delete_job)
         self._follow_up(self._edit, name)
 
     def _backfill(self, name):
@@ -192,14 +166,14 @@ class Users:
         request = controls.BackfillRequest.model_validate(
             {"from": text_of(first), "to": text_of(first + 2 * MINUTE)}
         )
-        self._on_job("backfill", name, controls.backfill, request)
+        self._api.on_job("backfill", name, controls.backfill, request)
 
     def _edit_calendar(self, _, then=None):
         def again_if_unsure(request):
             then(request) if request.is_acknowledged else self._edit_calendar(None, then)
 
         calendar = self._author.calendar()
-        self._ask(
+        self._api.ask(
             "calendar",
             CALENDAR,
             lambda: resources.put(CONSOLE, "calendar", CALENDAR, calendar),
@@ -208,7 +182,7 @@ class Users:
 
     def _set_shared(self, _):
         value = self._rng.random() < 0.5
-        self._ask("share", "open", lambda: variables.set_variable(CONSOLE, GROUP, "open", value))
+        self._api.ask("share", "open", lambda: variables.set_variable(CONSOLE, GROUP, "open", value))
 
     def _list(self, name):
         where = self._rng.choice(({"job": f"{GROUP}/{name}"}, {"group": GROUP}))
@@ -221,7 +195,7 @@ class Users:
                 if not (cursor := page.next):
                     return found
 
-        self._ask("list", f"{GROUP}/{name}", all_runs)
+        self._api.ask("list", f"{GROUP}/{name}", all_runs)
 
     # Events
 
@@ -236,7 +210,7 @@ class Users:
             self._world.event_queue.put(event | {"detail-type": "Paid"})
         else:
             request = events.EventRequest(**event, type="Paid")
-            self._ask("send", SOURCE, lambda: events.send(CONSOLE, request), event=event)
+            self._api.ask("send", SOURCE, lambda: events.send(CONSOLE, request), event=event)
         if rng.random() < 0.4:
             self._later(rng.choice((0, 20, 3 * MINUTE)), self._send_event, event)
 
@@ -255,7 +229,7 @@ class Users:
 
         headers = {"authorization": f"Bearer {_HOOK_TOKEN}", "idempotency-key": id}
         call = HookCall(headers, json.dumps({"id": id}).encode())
-        self._ask(
+        self._api.ask(
             "hook", f"{GROUP}/{name}", lambda: webhooks.receive(GROUP, name, call), again_if_unsure, id=id
         )
 
@@ -271,7 +245,7 @@ class Users:
             if key and asked.outcome == "unknown":
                 self._follow_up(lambda name: self._run(name, key), name)
 
-        self._on_job("run", name, running.run_job, request, then=again_if_unsure, at=at, key=key)
+        self._api.on_job("run", name, running.run_job, request, then=again_if_unsure, at=at, key=key)
 
     def _run_many(self, name):
         """Enough for a queue, some of whose runs get no message."""
@@ -281,14 +255,14 @@ class Users:
             self._later(self._rng.choice((0, 3 * SECOND)), self._ask_for_run, name, request, at)
 
     def _ask_for_run(self, name, request, at):
-        self._on_job("run", name, running.run_job, request, at=at, key=None)
+        self._api.on_job("run", name, running.run_job, request, at=at, key=None)
 
     def _set_timer(self, name, key=None):
         """Many come back to move it, some just as it is due."""
         rng, at = self._rng, self._soon()
         key = key or rng.choice(_TIMERS)
         request = timers.TimerRequest(at=text_of(at), params=rng.choice(_CUSTOMERS))
-        self._on_job("timer", name, timers.put_timer, key, request, at=at, key=key)
+        self._api.on_job("timer", name, timers.put_timer, key, request, at=at, key=key)
         again = rng.choice((self._machine.time + rng.randint(0, 50), at + rng.randint(-60, 60), None))
         if again and again < self._world.faults.faults_end:
             self._machine.at(again, lambda: self._set_timer(name, key))
@@ -299,10 +273,10 @@ class Users:
         request = bulk_cancel.CancelAllRequest.model_validate(
             {"from": first and text_of(first), "to": last and text_of(last)}
         )
-        self._on_job("cancel all", name, bulk_cancel.cancel_all, request, first=first, last=last)
+        self._api.on_job("cancel all", name, bulk_cancel.cancel_all, request, first=first, last=last)
 
     def _cancel_by_key(self, name):
-        self._on_job("cancel", name, running.cancel_by_key, self._rng.choice(("one", "two", *_TIMERS)))
+        self._api.on_job("cancel", name, running.cancel_by_key, self._rng.choice(("one", "two", *_TIMERS)))
 
     def _change_a_run(self, _):
         rng = self._rng
@@ -318,11 +292,11 @@ class Users:
             act(rng.choice(candidates))
 
     def _cancel(self, run_id):
-        self._ask("cancel", run_id, lambda: running.cancel_run(CONSOLE, run_id))
+        self._api.ask("cancel", run_id, lambda: running.cancel_run(CONSOLE, run_id))
 
     def _retry(self, run_id):
         request = running.RetryRequest(from_start=self._rng.random() < 0.3)
-        self._ask("retry", run_id, lambda: running.retry_run(CONSOLE, run_id, request))
+        self._api.ask("retry", run_id, lambda: running.retry_run(CONSOLE, run_id, request))
 
     def _approve(self, run_id):
         """One who has been told that the approval is given never gives it again."""
@@ -334,7 +308,7 @@ class Users:
         given = (it for it in self._evidence.requests if it.verb == "approve" and it.is_acknowledged)
         name = "noted" if any(it.subject == run_id for it in given) else APPROVAL.removeprefix("vars.")
         value = self._rng.choice((True, "yes, in words that some seeds find too large for the item"))
-        self._ask(
+        self._api.ask(
             "approve", run_id, lambda: running.set_run_variable(CONSOLE, run_id, name, value), again_if_unsure
         )
 
@@ -344,7 +318,7 @@ class Users:
                 self._later(MINUTE, self._decide, approval, verdict)
 
         run_id, request = approval["run"], approvals.DecisionRequest(approval=approval["id"])
-        self._ask(
+        self._api.ask(
             "decide",
             run_id,
             lambda: approvals.decide(CONSOLE, run_id, verdict, request),
