@@ -144,7 +144,7 @@ def delivered(monitor: Monitor, carrier: str, sent: Iterable[Notice]) -> Monitor
 
 
 def corrections(job: JobState, last: News, definition: Definition) -> Iterator[Notice]:
-    """The last news and, since a stale recovery denies them all, each trouble that stands."""
+    """The last news and each trouble that stands, since a stale recovery said that all had ended."""
     failures = job.failure_streak.runs if job.failure_streak else {}
     standing = [News(event=event, time=last.time, run=run) for event, run in failures.items()]
     for problem, it in job.findings.items():

@@ -29,7 +29,7 @@ from chalicelib.telemetry import log
 # A run that waits renews its entry at each poll.
 _WAITER_LIFETIME = timedelta(minutes=30)
 _RUNS_SIGNALLED = 100
-# The console's timeout, and some skew. Where no timeout holds, as in the sandbox, the second look serves.
+# The admin function's timeout, plus clock skew. A slower creator, as in the sandbox, reads the list again.
 _LONGEST_REQUEST = timedelta(seconds=65)
 
 
@@ -50,7 +50,7 @@ def mark_followed(address: str) -> JobState | None:
 
 
 def _await_creation(address: str) -> JobState | None:
-    """Who has stored the job's definition may have looked at the list already, and may die before a second look."""
+    """A request that is creating the job may have read the list already, and may die before it reads it again."""
     if all(it.saved_at + _LONGEST_REQUEST < host.now() for it in definitions.stamps(address)):
         return None
     with suppress(Conflict):
