@@ -176,13 +176,13 @@ def _write(draft: Draft, applied: bool) -> JobState | None:
     now = host.now()
     if current is None:
         created = changes.created(draft.stored, draft.new, draft.pause, now)
-        after = replace(created, applied=applied, followed=followers.has_any(created.job))
+        after = replace(created, applied=applied, followed=True)
     else:
         edited = changes.edited(current, draft.old, draft.new, draft.pause, now)
         after = replace(edited, revision=draft.next_revision, applied=current.applied or applied)
     saved = commit(draft.stored, after)
-    if saved and not (current or saved.followed) and followers.has_any(saved.job):  # saved at the same time
-        saved = followers.mark_followed(saved.job)
+    if saved and current is None:
+        saved = followers.clear_needless_mark(saved)
     return saved and sweeper.begin(saved)
 
 

@@ -1,7 +1,8 @@
 """The jobs that a job's runs trigger, and the runs that wait for it.
 
-Both are listed in the settings table. A worker looks there only if the job's state says `followed`. Whoever
-adds an entry sets that afterwards, and it is cleared under the version that was read before the lists were.
+Both are listed in the settings table. A worker looks there only if the job's state says `followed`. A job is
+created with that mark, whoever adds an entry sets it afterwards, and it is cleared under the version that was
+read before the lists were.
 """
 
 from contextlib import suppress
@@ -24,40 +25,34 @@ from chalicelib.settings import settings
 from chalicelib.storage import definitions, jobs, recent_runs, settings_store
 from chalicelib.storage.settings_store import Link
 from chalicelib.storage.tables import Unreadable
-from chalicelib.telemetry import log
+from chalicelib.telemetry import best_effort, log
 
 # A run that waits renews its entry at each poll.
 _WAITER_LIFETIME = timedelta(minutes=30)
 _RUNS_SIGNALLED = 100
-# The admin function's timeout, plus clock skew. A slower creator, as in the sandbox, reads the list again.
-_LONGEST_REQUEST = timedelta(seconds=65)
 
 
-def has_any(address: str) -> bool:
-    return any(settings_store.links("job", address).entries(page_size=1))
+def mark_followed(address: str, *, signal_again: bool = True) -> None:
+    """It writes even if the mark is there, which fails a clearing that is under way.
 
-
-def mark_followed(address: str) -> JobState | None:
-    """It writes even if the mark is there, which fails a clearing that is under way."""
+    It signals even then too, since whoever set the mark may have died before signalling.
+    """
     for _ in retry_on_conflict(address):
-        if (job := jobs.get(address) or _await_creation(address)) is None:
-            break  # whoever creates it looks at the list
+        if (job := jobs.get(address)) is None:
+            return  # it will be created with the mark
         if saved := commit(job, replace(job, followed=True)):
-            if not job.followed:
+            if signal_again or not job.followed:
                 _signal_workers(saved)
-            return saved
-    return None
+            return
 
 
-def _await_creation(address: str) -> JobState | None:
-    """A request that is creating the job may have read the list already, and may die before it reads it again."""
-    if all(it.saved_at + _LONGEST_REQUEST < host.now() for it in definitions.stamps(address)):
-        return None
-    with suppress(Conflict):
-        for _ in retry_on_conflict(address):
-            if job := jobs.get(address):
-                return job
-    raise Conflict(f"Another request has begun to create the job {address}. Try again in a minute.")
+def clear_needless_mark(job: JobState) -> JobState:
+    """For a job that has just been created. If this fails, its first run's ending clears the mark."""
+    with best_effort("look for its followers", job=job.job):
+        lists = (settings_store.links("job", job.job), settings_store.links("awaited", job.job))
+        if not any(any(it.entries(page_size=1)) for it in lists):
+            return jobs.save(job, replace(job, followed=False)) or job
+    return job
 
 
 def _signal_workers(job: JobState) -> None:
@@ -70,7 +65,7 @@ def add_waiter(address: str, run_id: str) -> None:
     now = host.now()
     settings_store.links("awaited", address).put(run_id, Link(saved_at=now), expires=now + _WAITER_LIFETIME)
     with suppress(Conflict):  # many have begun to wait at once, and each of them sets the mark
-        mark_followed(address)
+        mark_followed(address, signal_again=False)  # the next poll makes up for a lost signal
 
 
 def tell(job: JobState, ended: Run) -> None:

@@ -230,17 +230,38 @@ def test_a_follower_that_comes_as_a_run_is_being_started_follows_it(timeline):
     assert [run["status"] for run in timeline.runs("b")] == ["successful"]
 
 
-def test_a_follower_is_not_saved_unseen_while_its_upstream_is_being_created(timeline):
-    def save_follower(expect):
-        return call(timeline, "PUT /v1/jobs/default/b", job(name="b", triggers=[{"job": "a"}]), expect=expect)
-
-    with before("UpdateItem", crash), pytest.raises(Crash):
-        timeline.apply(job())
-    assert "has begun to create the job default/a" in save_follower(409)["detail"]
-    timeline.advance("66s")
-    save_follower(201)
-    timeline.apply(job())
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_follower_that_is_saved_while_its_upstream_is_being_created_follows_it(timeline, dies):
+    follower = job(name="b", triggers=[{"job": "a"}])
+    with before("UpdateItem", lambda: timeline.apply(follower)):
+        if dies:
+            with before("Query", crash, "job#default/a"), pytest.raises(Crash):
+                timeline.apply(job())
+        else:
+            timeline.apply(job())
     timeline.start("a")
+    assert [run["status"] for run in timeline.runs("b")] == ["successful"]
+
+
+def test_a_follower_that_is_saved_as_its_new_upstream_is_unmarked_follows_it(timeline):
+    follower = job(name="b", triggers=[{"job": "a"}])
+    with before("UpdateItem", lambda: timeline.apply(follower), nth=2):
+        timeline.apply(job())
+    timeline.start("a")
+    assert [run["status"] for run in timeline.runs("b")] == ["successful"]
+
+
+def test_a_follower_whose_first_save_died_follows_a_run_that_was_under_way(timeline):
+    def save_twice():
+        with before("UpdateItem", crash, "signals"), pytest.raises(Crash):
+            timeline.apply(follower)
+        timeline.apply(follower)
+
+    follower = job(name="b", triggers=[{"job": "a"}])
+    timeline.apply(job())
+    call(timeline, f"POST {JOB}/runs")
+    with before("UpdateItem", save_twice, "started_at"):
+        timeline.drain()
     assert [run["status"] for run in timeline.runs("b")] == ["successful"]
 
 
