@@ -1,6 +1,7 @@
 """Admitting a claimed run: read the job, let `model/admission.py` decide, and carry the decision out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from chalicelib import host
 from chalicelib.executor.other_runs import OtherRuns
@@ -24,8 +25,7 @@ from chalicelib.telemetry import best_effort
 _LOCK_ATTEMPTS = 4
 
 
-@dataclass(frozen=True)
-class Admitted:
+class Admitted(NamedTuple):
     """The run has started, or has finished without starting. Neither is saved yet."""
 
     run: Run

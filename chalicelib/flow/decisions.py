@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from chalicelib.model.fields import Json, JsonObject
 from chalicelib.model.progress import Entry, Failure, File, Progress, Selection, Value
@@ -22,8 +22,7 @@ class Data(Protocol):
     def read_part(self, selection: Selection, part: int) -> Sequence[Entry]: ...
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     """An action with its `with`, not yet rendered: secrets are read only when the call is made."""
 
     action: str
@@ -36,16 +35,14 @@ Purpose = Literal["act", "check", "select", "commit", "share"]
 RemotePhase = Literal["start", "find", "poll", "stop"]
 
 
-@dataclass(frozen=True)
-class RemotePolicy:
+class RemotePolicy(NamedTuple):
     """How a step treats the work of an action that starts, polls and stops it."""
 
     default_timeout: str | None
     stops: bool  # on a cancel or a timeout
 
 
-@dataclass(frozen=True)
-class RemoteCall:
+class RemoteCall(NamedTuple):
     phase: RemotePhase
     token: str
     handle: JsonObject | None

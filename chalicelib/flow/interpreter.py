@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from chalicelib.errors import Invalid
 from chalicelib.flow.decisions import (
@@ -53,8 +53,7 @@ Outcome: TypeAlias = Done | Failure | None
 Body: TypeAlias = Callable[["Interpreter", Step, StepState, Frame], Outcome]
 
 
-@dataclass(frozen=True)
-class RunContext:
+class RunContext(NamedTuple):
     """The inputs that are constant for the whole run."""
 
     definition: Definition

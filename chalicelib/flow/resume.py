@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from chalicelib.flow.decisions import Data
 from chalicelib.model.definitions import Definition, digest
@@ -16,8 +16,7 @@ from chalicelib.model.progress import Entry, Loop, Progress, Status, StepState, 
 from chalicelib.model.steps import Step
 
 
-@dataclass(frozen=True)
-class PreviousRun:
+class PreviousRun(NamedTuple):
     definition: Definition
     progress: Progress
     failed_items: Mapping[tuple[int, int], Value | None]  # the state of their steps, by loop and index

@@ -1,8 +1,7 @@
 """A job's one verdict. The API, and through it the CLI and the pages, and the notifier all ask here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from chalicelib.model.documents import Event
 from chalicelib.model.jobs import JobState
@@ -20,8 +19,7 @@ _FAILURES: dict[Event, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     status: HealthStatus
     reason: str | None
     run: str | None
@@ -34,9 +32,9 @@ def verdict(job: JobState) -> Verdict:
 def explained(health: Verdict, run: Run | None, *, may_read: bool) -> Verdict:
     """With the words of the verdict's run, as far as the reader may see them."""
     if run and health.status == "failing":
-        return replace(health, reason=reason_of(run, may_read=may_read) or health.reason)
+        return health._replace(reason=reason_of(run, may_read=may_read) or health.reason)
     if run and health.status == "blocked" and may_read and (failing := run.progress.failing_check()):
-        return replace(health, reason=f"{health.reason} {failing.error.step}: {failing.error.message}")
+        return health._replace(reason=f"{health.reason} {failing.error.step}: {failing.error.message}")
     return health
 
 

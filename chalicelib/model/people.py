@@ -1,4 +1,4 @@
-"""Users, tokens and alerts."""
+"""Users and their alerts."""
 
 from dataclasses import dataclass, field
 
@@ -11,6 +11,17 @@ ADMIN = "admin"  # both the built-in role and the built-in user
 class User(InputModel):
     email: Email | None = None
     roles: list[Name] = []
+
+
+class IssuerUser(User):
+    """A person whom an issuer vouches for. `roles` are those of their last sign-in."""
+
+    issuer: str  # the document's name
+    url: str
+    subject: str
+
+    def stored_format(self) -> int:
+        return 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,26 +43,6 @@ def is_program(id: str) -> bool:
 
 def user_name(id: str) -> str:
     return id.partition("#")[0]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Token(Record):
-    """Stored under the hash of its secret. A session is a token that only the pages accept."""
-
-    id: str
-    user: str
-    created_at: Instant
-    expires: Instant | None = None
-    description: str = ""
-    # For a session: the hash of the token that opened it. The session ends with that token.
-    parent: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class TokenKey(Record):
-    """A request with this idempotency key has made that token."""
-
-    token: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
-from chalicelib.model.audit import nouns_of
+from chalicelib.model.edits import nouns_of
 from chalicelib.model.fields import Instant, Record
 from chalicelib.model.intervals import STALE_WRITER_LIMIT
 from chalicelib.timing.words import listed
@@ -32,8 +33,7 @@ class Revision(Record):
         return f"Changed the {listed(nouns_of(self.changed))}" if self.changed else "Saved the job"
 
 
-@dataclass(frozen=True)
-class DefinitionStamp:
+class DefinitionStamp(NamedTuple):
     """A revision has a definition for each state of its calendars, and of the processes that it ran with."""
 
     key: str

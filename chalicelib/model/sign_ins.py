@@ -3,26 +3,6 @@
 from dataclasses import dataclass
 
 from chalicelib.model.fields import Instant, JsonObject, Record
-from chalicelib.model.people import Token, User
-
-
-class IssuerUser(User):
-    """A person whom an issuer vouches for. `roles` are those of their last sign-in."""
-
-    issuer: str  # the document's name
-    url: str
-    subject: str
-
-    def stored_format(self) -> int:
-        return 2
-
-
-@dataclass(frozen=True, kw_only=True)
-class IssuerToken(Token):
-    """What a sign-in, or `duebell login`, gives an issuer's user."""
-
-    def stored_format(self) -> int:
-        return 2
 
 
 class _NewRecord(Record):

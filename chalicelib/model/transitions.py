@@ -4,8 +4,9 @@ Each transition is a pure function that gives the next state; its caller saves t
 Nothing else sets a run's status, lease, claim count or wake time.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from chalicelib.errors import Conflict
 from chalicelib.model import limits, missed, overlap
@@ -28,8 +29,7 @@ class IllegalTransition(Exception):
     """A bug in the caller. Nothing has been written."""
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(NamedTuple):
     token: str
     lease_until: datetime
 

@@ -13,7 +13,7 @@ from chalicelib.model.audit import AuditEntry
 from chalicelib.model.fields import instant_text
 from chalicelib.model.rights import Principal
 from chalicelib.operations.paging import Listing, Paging
-from chalicelib.storage.settings_store import AUDIT
+from chalicelib.storage.audit_trail import AUDIT
 from chalicelib.telemetry import log
 
 RETENTION = timedelta(days=400)

@@ -6,11 +6,15 @@ from chalicelib import host
 from chalicelib.model.definitions import digest
 from chalicelib.model.documents import Issuer
 from chalicelib.model.issuers import Claims, names_for, verified_email
+from chalicelib.model.people import IssuerUser
 from chalicelib.model.rights import Principal
-from chalicelib.model.sign_ins import IssuerToken, IssuerUser, Subject
+from chalicelib.model.sign_ins import Subject
+from chalicelib.model.tokens import IssuerToken
 from chalicelib.operations import audit, people
 from chalicelib.scheduling import directory
-from chalicelib.storage.sign_ins import ISSUER_TOKENS, ISSUER_USERS, SUBJECTS
+from chalicelib.storage.settings_store import ISSUER_USERS
+from chalicelib.storage.sign_ins import SUBJECTS
+from chalicelib.storage.tokens import ISSUER_TOKENS
 
 
 def find(issuer: Issuer, subject: str) -> tuple[str, IssuerUser] | None:

@@ -197,7 +197,7 @@ def job_summary(who: Principal, job: JobState, definition: Definition, now: date
         waits_for=job_links.waits_for(definition.job),
         starts=job_links.starts(who, job, definition.job),
         paused=PauseAnswer(**asdict(job.pause)) if job.pause and is_paused else None,
-        health=HealthAnswer(**asdict(verdict(job))),
+        health=HealthAnswer(**verdict(job)._asdict()),
         failing=job.failure_streak is not None,
         applied=job.applied,
     )
@@ -218,7 +218,7 @@ def _explained(who: Principal, answers: list[JobAnswer]) -> list[JobAnswer]:
         if not isinstance(run := found.get(answer.health.run or ""), Run):
             return answer
         health = explained(Verdict(**dict(answer.health)), run, may_read=who.may_read(run))
-        return answer.model_copy(update={"health": HealthAnswer(**asdict(health))})
+        return answer.model_copy(update={"health": HealthAnswer(**health._asdict())})
 
     return [with_reason(answer) for answer in answers]
 

@@ -2,8 +2,9 @@
 
 from chalicelib.model.documents import Issuer
 from chalicelib.model.people import ADMIN
-from chalicelib.storage.settings_store import TOKENS, USERS
+from chalicelib.storage.settings_store import USERS
 from chalicelib.storage.sign_ins import ISSUERS
+from chalicelib.storage.tokens import TOKENS
 
 WARNING = (
     "No administrator will be able to sign in. To get a new token, you will have to invoke the stack's "

@@ -18,8 +18,8 @@ from chalicelib.model.sign_ins import Login
 from chalicelib.model.summaries import ResponseModel, Second
 from chalicelib.operations import audit, issuer_users, people, signing_in, single_sign_on
 from chalicelib.settings import settings
-from chalicelib.storage.settings_store import SESSIONS
-from chalicelib.storage.sign_ins import ISSUER_TOKENS, LOGINS, take
+from chalicelib.storage.sign_ins import LOGINS, take
+from chalicelib.storage.tokens import ISSUER_TOKENS, SESSIONS
 
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # they spell no word, and none looks like a digit
 _OVER = "This login has been used or has expired. Run 'duebell login' again."

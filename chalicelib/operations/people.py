@@ -11,12 +11,12 @@ from pydantic import Field
 
 from chalicelib import host
 from chalicelib.errors import Conflict, FieldError, Invalid, NotFound
-from chalicelib.model.audit import describe_edit
+from chalicelib.model.edits import describe_edit
 from chalicelib.model.fields import UTC_ZONE, InputModel
-from chalicelib.model.people import ADMIN, Token, TokenKey, UsedName, User
+from chalicelib.model.people import ADMIN, IssuerUser, UsedName, User
 from chalicelib.model.rights import Principal
-from chalicelib.model.sign_ins import IssuerUser
 from chalicelib.model.summaries import ResponseModel, Second
+from chalicelib.model.tokens import Token, TokenKey
 from chalicelib.operations import audit, lockout
 from chalicelib.operations.inputs import is_user_name, time_or_delay
 from chalicelib.operations.paging import Listing, Paging, in_order
@@ -24,15 +24,14 @@ from chalicelib.operations.references import unknown
 from chalicelib.scheduling import directory
 from chalicelib.storage import run_search
 from chalicelib.storage.settings_store import (
+    ISSUER_USERS,
     ROLES,
-    TOKEN_KEYS,
-    TOKENS,
     USED_NAMES,
     USERS,
     Repository,
     unread_alerts,
 )
-from chalicelib.storage.sign_ins import ISSUER_TOKENS, ISSUER_USERS
+from chalicelib.storage.tokens import ISSUER_TOKENS, TOKEN_KEYS, TOKENS
 from chalicelib.timing import utc_text
 
 _KEY_KEPT = timedelta(days=30)

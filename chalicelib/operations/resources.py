@@ -8,9 +8,9 @@ from typing import Any
 from chalicelib import host
 from chalicelib.deadlines import Deadline
 from chalicelib.errors import Conflict, Forbidden, NotFound, Stale
-from chalicelib.model.audit import describe_edit
 from chalicelib.model.definitions import digest
 from chalicelib.model.documents import Calendar, Issuer, Job, Process, Resource
+from chalicelib.model.edits import describe_edit
 from chalicelib.model.fields import JsonObject
 from chalicelib.model.people import ADMIN
 from chalicelib.model.processes import called_processes, with_callers

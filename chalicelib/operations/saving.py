@@ -8,9 +8,9 @@ from typing import Literal
 from chalicelib import host
 from chalicelib.errors import FieldError, Invalid, Stale
 from chalicelib.model import changes, pagers
-from chalicelib.model.audit import changed_keys, describe_edit
 from chalicelib.model.definitions import Definition
 from chalicelib.model.documents import Job
+from chalicelib.model.edits import changed_keys, describe_edit
 from chalicelib.model.jobs import JobState, Pause
 from chalicelib.model.people import ADMIN, user_name
 from chalicelib.model.revisions import Revision

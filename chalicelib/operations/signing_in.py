@@ -5,13 +5,12 @@ from datetime import timedelta
 
 from chalicelib import host
 from chalicelib.errors import Unauthenticated
-from chalicelib.model.people import ADMIN, Token
+from chalicelib.model.people import ADMIN, IssuerUser
 from chalicelib.model.rights import ADMIN_ROLE, Principal
-from chalicelib.model.sign_ins import IssuerToken, IssuerUser
+from chalicelib.model.tokens import IssuerToken, Token
 from chalicelib.operations.people import hash_token
 from chalicelib.scheduling import directory
-from chalicelib.storage.settings_store import SESSIONS, TOKENS
-from chalicelib.storage.sign_ins import ISSUER_TOKENS
+from chalicelib.storage.tokens import ISSUER_TOKENS, SESSIONS, TOKENS
 
 SESSION_LASTS = timedelta(hours=12)
 CONSOLE = Principal(ADMIN, None, (ADMIN_ROLE,))

@@ -8,7 +8,8 @@ from chalicelib.model.fields import Record
 from chalicelib.model.people import ADMIN
 from chalicelib.operations.people import ensure_token, hash_token
 from chalicelib.sandbox.state import DataFolder
-from chalicelib.storage.settings_store import TOKENS, Repository
+from chalicelib.storage.settings_store import Repository
+from chalicelib.storage.tokens import TOKENS
 
 
 @dataclass(frozen=True, kw_only=True)

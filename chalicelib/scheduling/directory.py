@@ -10,8 +10,7 @@ from chalicelib.model.processes import called_processes
 from chalicelib.model.rights import ADMIN_ROLE, Principal
 from chalicelib.model.runs import Run
 from chalicelib.model.steps import Step
-from chalicelib.storage.settings_store import CALENDARS, PROCESSES, ROLES, USED_NAMES, USERS
-from chalicelib.storage.sign_ins import ISSUER_USERS
+from chalicelib.storage.settings_store import CALENDARS, ISSUER_USERS, PROCESSES, ROLES, USED_NAMES, USERS
 
 T = TypeVar("T")
 _BUILT_IN_USER = User.model_construct(roles=[ADMIN])

@@ -6,10 +6,9 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from chalicelib import host
-from chalicelib.model.audit import AuditEntry
 from chalicelib.model.documents import Calendar, Identity, Process, Role
 from chalicelib.model.fields import InputModel, Instant, Json, JsonObject, Record, instant_text, json_text
-from chalicelib.model.people import Alert, Token, TokenKey, UsedName, User
+from chalicelib.model.people import Alert, IssuerUser, UsedName, User
 from chalicelib.model.warm_ups import Warmth
 from chalicelib.storage.items import SETTINGS, SettingItem
 from chalicelib.storage.tables import is_still
@@ -117,11 +116,9 @@ CALENDARS = Repository("calendar", Calendar)
 ROLES = Repository("role", Role)
 IDENTITIES = Repository("identity", Identity)
 USERS = Repository("user", User)
+# Apart from other users: one item that 1.0 cannot read would fail its whole list of them.
+ISSUER_USERS = Repository("issuer_user", IssuerUser)
 USED_NAMES = Repository("used_name", UsedName)
-TOKENS = Repository("token", Token)
-TOKEN_KEYS = Repository("token_key", TokenKey)
-SESSIONS = Repository("session", Token)
-AUDIT = Repository("audit", AuditEntry)
 RESCHEDULINGS = Repository("rescheduling", Rescheduling)
 ESCALATIONS = Repository("escalation", Escalation)
 HEARTBEATS = Repository("heartbeat", Heartbeat)

@@ -1,17 +1,13 @@
-"""The settings table's kinds for issuers, their users, and sign-ins that are under way."""
+"""The settings table's kinds for issuers, and for sign-ins that are under way."""
 
 from chalicelib.model.documents import Issuer
-from chalicelib.model.sign_ins import Authorization, IssuerToken, IssuerUser, Login, Provider, Subject
+from chalicelib.model.sign_ins import Authorization, Login, Provider, Subject
 from chalicelib.settings import settings
 from chalicelib.storage.items import SETTINGS, SettingItem
 from chalicelib.storage.settings_store import M, Repository
 
 ISSUERS = Repository("issuer", Issuer)
 PROVIDERS = Repository("provider", Provider)
-# Apart from other users: one item that 1.0 cannot read would fail its whole list of them.
-ISSUER_USERS = Repository("issuer_user", IssuerUser)
-# Apart from other tokens: 1.0 would let them pass for any user whom it was given under the same name.
-ISSUER_TOKENS = Repository("issuer_token", IssuerToken)
 SUBJECTS = Repository("subject", Subject)
 AUTHORIZATIONS = Repository("authorization", Authorization)
 LOGINS = Repository("login", Login)

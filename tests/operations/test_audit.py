@@ -1,6 +1,7 @@
 import pytest
 
-from chalicelib.model.audit import AuditEntry, describe_edit
+from chalicelib.model.audit import AuditEntry
+from chalicelib.model.edits import describe_edit
 from chalicelib.operations import audit
 from tests.shorthand import Crash, before, call, crash, job, log, throttle, user
 
