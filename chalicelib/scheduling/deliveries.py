@@ -24,8 +24,10 @@ def deliver(job: JobState, delivery: Delivery) -> tuple[Run, bool] | None:
 
     Once this returns, the run is stored. If it raises, call it again: a repeat starts nothing twice.
     """
+    if job.deleted_at:  # its definition may have been purged since the job was read
+        return None
     definition = definitions.get(job.job, job.definition)
-    if job.deleted_at or not (heard := trigger_rules.hearing(definition, delivery)):
+    if not (heard := trigger_rules.hearing(definition, delivery)):
         return None
     run, now = _new_run(definition, delivery, next(iter(heard.values()))), host.now()
     refusals = _refusals(definition)

@@ -6,7 +6,9 @@ import pytest
 from botocore.exceptions import ReadTimeoutError
 from pynamodb.exceptions import UpdateError
 
-from chalicelib.storage import jobs, leases
+from chalicelib.model.triggers import Delivery
+from chalicelib.scheduling import deliveries
+from chalicelib.storage import connections, jobs, leases
 from tests.shorthand import (
     Crash,
     before,
@@ -273,3 +275,13 @@ def test_a_timer_that_was_moved_is_not_called_late_before_a_worker_has_closed_it
     timeline.advance("61s")
     timeline.deliver([message for message in timeline.receive() if "review" in message.run])
     assert call(timeline, "GET /v1/alerts")["items"] == []
+
+
+def test_an_event_passes_by_a_deleted_job_that_was_purged_after_it_was_read(timeline):
+    timeline.apply(job(triggers=[{"event": {"source": "shop"}}]))
+    call(timeline, f"DELETE {JOB}")
+    tombstone = jobs.get("default/a")
+    timeline.run_for("1h")
+    assert jobs.get("default/a") is None
+    connections.reset()  # as in a worker that has not seen the definition
+    assert deliveries.deliver(tombstone, Delivery(channel="event", id=1, event={"source": "shop"})) is None
