@@ -39,7 +39,7 @@ print(time.perf_counter() - began)
 def measure() -> Figures:
     with TemporaryDirectory() as work:
         bundle = _unzipped_bundle(Path(work))
-        seconds = interleaved({name: partial(_seconds, bundle, it) for name, it in IMPORTS.items()}, 15)
+        seconds = interleaved({name: partial(_seconds, bundle, it) for name, it in IMPORTS.items()}, 41)
         first_runs = [_first_run(bundle) for _ in range(5)]
         lateness = median(_lateness_after_a_warm_up(bundle) for _ in range(3))
     return {

@@ -13,7 +13,7 @@ from benchmarks.support.world import MIDNIGHT, MINUTE, World, world_at
 from chalicelib import project
 from chalicelib.model.warm_ups import Warmth
 from chalicelib.sandbox.functions import tick_event
-from chalicelib.storage.settings_store import HEARTBEATS, Heartbeat
+from chalicelib.storage.ticks import HEARTBEATS, Heartbeat
 from tests.standin import Exchange
 
 # Each for a million.

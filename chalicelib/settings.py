@@ -1,14 +1,13 @@
 """What differs between one deployment and another. All of it comes from the environment."""
 
 import os
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 DEFAULT_POOL = "default"
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     stage: str
     region: str
     account: str

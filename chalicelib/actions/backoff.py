@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass
 from functools import partial, wraps
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from botocore.exceptions import ClientError
 
@@ -38,8 +37,7 @@ _REFUSALS = {
 _UNPROCESSED = {"batch_get_item": "UnprocessedKeys", "batch_write_item": "UnprocessedItems"}
 
 
-@dataclass(frozen=True)
-class Backoff:
+class Backoff(NamedTuple):
     seconds_left: Callable[[], float]
     raise_if_cancelled: Callable[[], None] = lambda: None
 

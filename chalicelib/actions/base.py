@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from threading import Event
-from typing import IO, Protocol
+from typing import IO, NamedTuple, Protocol
 
 from chalicelib.model.approvals import Approval
 from chalicelib.model.fields import Json, JsonObject
@@ -98,8 +98,7 @@ class Approvals(Protocol):
         """Take no more answers. One that has come stays."""
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """One attempt at one step."""
 
     key: str  # the idempotency key: 32 hex digits

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 from threading import Event
@@ -83,29 +83,29 @@ class Attempt:
             result = self._perform()
         except Exception as error:
             result = self._result_of(error)
-        return replace(result, files=self._files.written)
+        return result._replace(files=self._files.written)
 
     def out_of_time(self) -> Result:
         return self._result_of(TimedOut())
 
     def _result_of(self, error: Exception) -> Result:
         if isinstance(error, _MasksUnavailable):
-            result = replace(self._failed(f"Could not read the job's secrets. {error}"), postponed=True)
+            result = self._failed(f"Could not read the job's secrets. {error}")._replace(postponed=True)
         elif isinstance(error, TimedOut | Stopped) and self.deadline.has_passed:
             result = self._failed(f"Timed out after {self._call.seconds:g}s.", "timed_out")
         elif isinstance(error, ActionError | TemplateError | RequestError):
             result = self._failed(str(error), _FAILURE_KINDS.get(type(error), "failed"))
             if isinstance(error, ActionError) and result.failure:
                 result = Result(failure=_with_status(result.failure, error))
-            result = replace(result, names_undefined=isinstance(error, UndefinedName))
+            result = result._replace(names_undefined=isinstance(error, UndefinedName))
         else:
             result = self._failed(f"{type(error).__name__}: {error}")
             log().warning(
                 f"A call failed unexpectedly. {result.failure}", job=self._run.job, run_id=self._run.id
             )
         if call := self._call.remote:
-            return replace(
-                result, again=remote.is_transient(error), may_be_running=remote.may_be_running(error, call)
+            return result._replace(
+                again=remote.is_transient(error), may_be_running=remote.may_be_running(error, call)
             )
         return result
 
@@ -145,7 +145,7 @@ class Attempt:
         output = remote.perform(action, call, given, context)
         if isinstance(output, Pending):
             shown = {name: self._sanitize(getattr(output, name)) for name in ("waiting_for", "link")}
-            return Result(pending=replace(output, **shown))
+            return Result(pending=output._replace(**shown))
         selects = self._call.purpose == "select" and call.phase != "stop"
         if isinstance(output, Iterator):
             items = scoped(output, context)
@@ -158,7 +158,7 @@ class Attempt:
 
     def _prepared(self, use: Use) -> tuple[Any, Any]:
         action = _action(use)
-        return action, action.prepare(use.arguments, replace(use.scope, secret=self._secret))
+        return action, action.prepare(use.arguments, use.scope._replace(secret=self._secret))
 
     def _secret(self, name: str) -> str:
         with action_scope(self._context()):

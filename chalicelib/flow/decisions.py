@@ -49,8 +49,7 @@ class RemoteCall(NamedTuple):
     until: datetime | None  # when the step times out
 
 
-@dataclass(frozen=True)
-class Pending:
+class Pending(NamedTuple):
     """What an action gives while its work goes on."""
 
     # Saved, and given to the next poll or stop. Secrets are not masked in it, so it holds only identifiers.
@@ -61,8 +60,7 @@ class Pending:
     poll_after: timedelta | None = None
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """A side effect. It is executed only after the progress that records it has been saved."""
 
     path: str
@@ -78,8 +76,7 @@ class Call:
     remote: RemoteCall | None = None
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     output: Json = None
     failure: Failure | None = None
     # The attempt continues: call again, with `output` as the carry, or because `failure` may pass.
@@ -89,23 +86,22 @@ class Result:
     # The call was not made, for a reason that will pass, which `failure` gives. It uses up no attempt.
     postponed: bool = False
     names_undefined: bool = False  # its `with` has a mistake, which no waiting will mend
-    files: Mapping[str, File] = field(default_factory=dict)
+    files: Mapping[str, File] = {}
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(NamedTuple):
     """The inputs of one decision, besides the saved progress."""
 
     now: datetime
     seconds_left: float  # a call starts only if its timeout fits
-    results: Mapping[str, Result] = field(default_factory=dict)
+    results: Mapping[str, Result] = {}
     running: Collection[str] = ()
     log: Sequence[tuple[datetime, str, str]] = ()
     cancel: str | None = None
     forced: bool = False
     signals: int = 0  # how many the run has had
-    variables: Mapping[str, Value] = field(default_factory=dict)
-    shared: Mapping[str, Json] = field(default_factory=dict)
+    variables: Mapping[str, Value] = {}
+    shared: Mapping[str, Json] = {}
     # Whether there is memory for the `python` call at this path. If so, it is held for it.
     reserve_process: Callable[[str], bool] = lambda _: True
     # Whether the process of that name has been disabled since the run started.

@@ -1,6 +1,5 @@
 """The bodies of the simple step forms. `for_each` is in loops.py, and `wait_until` in waits.py."""
 
-from dataclasses import replace
 from functools import partial
 
 from chalicelib.errors import Invalid
@@ -67,8 +66,7 @@ def process(interpreter: Interpreter, step: Step, state: StepState, frame: Frame
         except Invalid as error:
             raise error.under("with") from None
     # Pass only the typed parameters: the process may have more rights than its caller.
-    inner = replace(
-        frame,
+    inner = frame._replace(
         names={"params": partial(interpreter.data.read, state.params)},
         scope_root=state,
         visible=((called.steps, state.steps),),

@@ -1,10 +1,9 @@
 """A step's position in its run, and the names that its templates can see."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 from chalicelib.flow.decisions import Data
 from chalicelib.model.definitions import Definition
@@ -37,8 +36,7 @@ class Lazy(Mapping[str, object]):
         return len(self._lookups)
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(NamedTuple):
     # Identifies the step and item within the run; the idempotency key derives from it.
     path: str
     names: Mapping[str, Lookup]
@@ -52,19 +50,19 @@ class Frame:
     halt: Failure | None = None
 
     def inside(self, segment: str) -> Self:
-        return replace(self, path=f"{self.path}/{segment}")
+        return self._replace(path=f"{self.path}/{segment}")
 
     def with_names(self, **names: Lookup) -> Self:
-        return replace(self, names={**self.names, **names})
+        return self._replace(names={**self.names, **names})
 
     def in_attempt(self, attempt: int) -> Self:
-        return replace(self, attempts=(*self.attempts, attempt))
+        return self._replace(attempts=(*self.attempts, attempt))
 
     def halted(self, halt: Failure | None) -> Self:
-        return self if self.halt or halt is None else replace(self, halt=halt)
+        return self if self.halt or halt is None else self._replace(halt=halt)
 
     def with_siblings(self, steps: Sequence[Step], states: Sequence[StepState]) -> Self:
-        return replace(self, visible=(*self.visible, (steps, states)))
+        return self._replace(visible=(*self.visible, (steps, states)))
 
     def label(self, step: Step) -> str:
         return step.label + self.item

@@ -1,7 +1,6 @@
 """What all forms of step share: starting, attempts, timeouts, retries, compensation and calls."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeAlias
 
@@ -42,7 +41,6 @@ _REMOTE_REQUEST_SECONDS = 60
 _POSTPONEMENT = timedelta(seconds=30)
 
 
-@dataclass(frozen=True)
 class Done:
     pass
 
@@ -127,7 +125,7 @@ class Interpreter:
                 self._postpone(state)
                 return None
             if not result.again:
-                return replace(result, failure=frame.halt) if result.failure and frame.halt else result
+                return result._replace(failure=frame.halt) if result.failure and frame.halt else result
             state.carry, state.resume_at = self.data.keep(result.output), None
         elif state.calling:
             state.calling = False
@@ -278,7 +276,7 @@ class Interpreter:
         # Compensation is the one thing that still starts after a timeout, or a cancel that is not forced.
         halt = frame.halt if self.inputs.forced else None
         shown = {"kind": error.kind, "message": error.message, "step": error.step}
-        inner = replace(frame.inside("on_failure").with_names(error=lambda: shown), halt=halt)
+        inner = frame.inside("on_failure").with_names(error=lambda: shown)._replace(halt=halt)
         return self.serial(step.on_failure, state.compensation, inner) is not None
 
     def _can_start_call(self, step: Step, frame: Frame, seconds: float) -> bool:

@@ -1,6 +1,5 @@
 """`for_each`: select the items once, then iterate over them."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -158,7 +157,7 @@ def _advance_item(interpreter: Interpreter, step: Step, frame: Frame, loop: Loop
 
 
 def _item_frame(frame: Frame, index: int) -> Frame:
-    return replace(frame, path=f"{frame.path}[{index}]", item=f"{frame.item}[{index}]")
+    return frame._replace(path=f"{frame.path}[{index}]", item=f"{frame.item}[{index}]")
 
 
 def _transact(interpreter: Interpreter, step: Step, state: StepState, frame: Frame, loop: Loop) -> Outcome:
@@ -174,7 +173,7 @@ def _transact(interpreter: Interpreter, step: Step, state: StepState, frame: Fra
             return DONE
     # Once the transaction has been tried, it must be compensated even after a cancel.
     was_tried = helper.attempts and loop.total <= limits.TRANSACTION_WRITES and not interpreter.inputs.forced
-    if _iterate(interpreter, step, state, replace(frame, halt=None) if was_tried else frame, loop) is None:
+    if _iterate(interpreter, step, state, frame._replace(halt=None) if was_tried else frame, loop) is None:
         return None
     return frame.halt if helper.interrupted and frame.halt else loop.aborted
 

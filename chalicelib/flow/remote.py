@@ -3,7 +3,6 @@
 All those calls are one attempt. Whenever the attempt ends before the work does, the work is stopped first.
 """
 
-from dataclasses import replace
 from datetime import timedelta
 from typing import cast
 
@@ -152,7 +151,7 @@ class _RemoteAttempt:
 
     def _end(self, failure: Failure | None, result: Result | None = None) -> Result:
         self._state.remote = self._state.carry = self._state.resume_at = None
-        return replace(result or Result(), failure=failure)
+        return (result or Result())._replace(failure=failure)
 
     def _log(self, message: str) -> None:
         self._interpreter.progress.write_log(self._interpreter.now, self._frame.label(self._step), message)

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from chalicelib.errors import FieldError, Forbidden, Path
 from chalicelib.model.documents import Channel, Job, Level, Process, Role, channel_of
@@ -47,8 +46,7 @@ def may_schedule(role: Role, process: Process) -> bool:
     return role.name == ADMIN or role.name in process.roles
 
 
-@dataclass(frozen=True)
-class Principal:
+class Principal(NamedTuple):
     """The authenticated user of a request."""
 
     name: str

@@ -1,8 +1,7 @@
 """The span of time for which `job.wait` wants a run."""
 
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import Self
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from chalicelib.errors import Invalid
@@ -16,8 +15,7 @@ _INSTANT = timedelta(microseconds=1)
 _ZONES_APART = timedelta(days=2)
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     since: datetime
     until: datetime  # the first instant after it
     zone: ZoneInfo

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import date
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -123,8 +122,7 @@ class Webhook(InputModel):
         return _HOOK_SECRET.sub(r"\2", getattr(self, self.scheme).strip())
 
 
-@dataclass(frozen=True, kw_only=True)
-class Delivery:
+class Delivery(NamedTuple):
     """Something that has happened, as it is offered to a job."""
 
     channel: Channel

@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from dataclasses import replace
 from datetime import timedelta
 
 from pydantic import Field
@@ -98,7 +97,7 @@ def _by_jwt(text: str) -> Principal:
         raise _no_rule(issuer, shown(claims["sub"]), issuer.contact)
     found = issuer_users.find(issuer, claims["sub"]) if issuer.client_id else None
     if person := found and directory.principal_named(found[0]):
-        return replace(person, roles=roles)
+        return person._replace(roles=roles)
     return Principal(program_name(issuer.name, claims["sub"]), None, roles)
 
 

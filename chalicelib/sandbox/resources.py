@@ -17,7 +17,7 @@ from chalicelib.sandbox.cloud import ACCOUNT, REGION
 from chalicelib.sandbox.moto_adapter import resources as moto
 from chalicelib.settings import DEFAULT_POOL, settings
 from chalicelib.storage import connections
-from chalicelib.storage.settings_store import RESCHEDULINGS
+from chalicelib.storage.ticks import RESCHEDULINGS
 
 MAIL_FROM = "duebell@example.com"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from unittest.mock import patch
 
 from chalicelib.actions import catalog
@@ -57,7 +57,7 @@ def _rendered(use: Use) -> JsonObject:
     action = catalog.find(use.action)
     assert action is not None  # the job was checked when it was saved
     try:
-        prepared = action.prepare(use.arguments, replace(use.scope, secret=str))
+        prepared = action.prepare(use.arguments, use.scope._replace(secret=str))
     except ActionError:
         if "secret(" not in str(use.arguments):
             raise

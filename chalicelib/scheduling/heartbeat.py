@@ -9,7 +9,7 @@ from chalicelib.model.intervals import OVERDUE_AFTER, SILENT_AFTER
 from chalicelib.model.runs import Run
 from chalicelib.model.warm_ups import Warmth
 from chalicelib.storage import runs
-from chalicelib.storage.settings_store import HEARTBEATS, Heartbeat
+from chalicelib.storage.ticks import HEARTBEATS, Heartbeat
 from chalicelib.timing import utc_text
 
 _MAIN = "tick"

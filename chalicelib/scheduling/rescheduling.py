@@ -15,7 +15,8 @@ from chalicelib.model.processes import with_callers
 from chalicelib.scheduling import directory, monitoring, usage
 from chalicelib.scheduling.job_updates import retry_on_conflict
 from chalicelib.storage import definitions, jobs, settings_store
-from chalicelib.storage.settings_store import PROCESSES, RESCHEDULINGS, Rescheduling
+from chalicelib.storage.settings_store import PROCESSES
+from chalicelib.storage.ticks import RESCHEDULINGS, Rescheduling
 from chalicelib.telemetry import best_effort, log
 
 _BATCH, _THREADS = 50, 10

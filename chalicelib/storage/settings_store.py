@@ -1,7 +1,7 @@
 """The settings table: small records, with a repository for each kind, sorted by name."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
@@ -9,17 +9,15 @@ from chalicelib import host
 from chalicelib.model.documents import Calendar, Identity, Process, Role
 from chalicelib.model.fields import InputModel, Instant, Json, JsonObject, Record, instant_text, json_text
 from chalicelib.model.people import Alert, IssuerUser, UsedName, User
-from chalicelib.model.warm_ups import Warmth
 from chalicelib.storage.items import SETTINGS, SettingItem
 from chalicelib.storage.tables import is_still
 
 M = TypeVar("M", bound=Record | InputModel)
 
 
-@dataclass(frozen=True)
 class Repository(Generic[M]):
-    kind: str
-    model: type[M]
+    def __init__(self, kind: str, model: type[M]) -> None:
+        self.kind, self.model = kind, model
 
     def get(self, name: str) -> M | None:
         return self._read(SETTINGS.get((self.kind, name)))
@@ -84,27 +82,6 @@ class Link(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rescheduling(Record):
-    """The jobs that use a changed calendar are being planned again; or a changed `KIND/NAME`, reviewed."""
-
-    changed_at: Instant
-    # How far this pass has come, and when it began.
-    after: str | None = None
-    began_at: Instant | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Heartbeat(Record):
-    at: Instant
-    # The oldest wake time of a job that a tick could not deal with.
-    behind_since: Instant | None = None
-    unreadable: list[str] = field(default_factory=list)
-    # Some runs that had to be sent again, and had still not reached a worker when last seen.
-    watched: list[str] = field(default_factory=list)
-    warm: dict[str, Warmth] = field(default_factory=dict)  # by pool
-
-
-@dataclass(frozen=True, kw_only=True)
 class Escalation(Record):
     """A job's role was lately alerted that this event did not reach a destination."""
 
@@ -119,9 +96,7 @@ USERS = Repository("user", User)
 # Apart from other users: one item that 1.0 cannot read would fail its whole list of them.
 ISSUER_USERS = Repository("issuer_user", IssuerUser)
 USED_NAMES = Repository("used_name", UsedName)
-RESCHEDULINGS = Repository("rescheduling", Rescheduling)
 ESCALATIONS = Repository("escalation", Escalation)
-HEARTBEATS = Repository("heartbeat", Heartbeat)
 
 
 def variables(group: str) -> Repository[Variable]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from threading import Lock, RLock
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 from zlib import crc32
 
 from botocore.exceptions import ClientError
@@ -35,8 +34,7 @@ class TableModel(Model):
 ItemT = TypeVar("ItemT", bound=TableModel)
 
 
-@dataclass(frozen=True)
-class Page(Generic[ItemT]):
+class Page(NamedTuple, Generic[ItemT]):
     """One response to a query."""
 
     model: type[ItemT]

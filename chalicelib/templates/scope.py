@@ -1,7 +1,7 @@
 """What a template is, and what it can see."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 
@@ -17,8 +17,7 @@ def is_template(text: object) -> bool:
     return isinstance(text, str) and ("{{" in text or "{%" in text)
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     # This and the mappings in it may be lazy: only what a template touches is looked up.
     names: Mapping[str, object]
     zone: ZoneInfo

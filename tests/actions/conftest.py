@@ -1,5 +1,4 @@
 import io
-from dataclasses import replace
 from threading import Event
 from zoneinfo import ZoneInfo
 
@@ -64,7 +63,7 @@ class Step:
         )
 
     def change(self, **changes):
-        self.context = replace(self.context, **changes)
+        self.context = self.context._replace(**changes)
 
     def prepare(self, action, /, **arguments):
         assert catalog.find(action).check(arguments) == []
