@@ -102,11 +102,9 @@ class Review:
     ) -> None:
         self._before, self._definition, self._facts, self._seen, self._now = job, definition, facts, seen, now
         self._monitor = job.monitor or _inherited(job, seen)
-        self._recent = [
-            *(run for run in facts.recent() if not seen or run.id != seen.id),
-            *filter(None, [seen]),
-        ]
-        self.successes = self._successes_among(self._recent)
+        recent = facts.recent()
+        self._recent = [*(run for run in recent if not seen or run.id != seen.id), *filter(None, [seen])]
+        self.successes = self._successes_among(self._recent) or self._successes_before(recent)
         self.times: list[datetime] = []
 
         self._note_pauses()
@@ -117,6 +115,17 @@ class Review:
         self._review_deadlines()
         self.job = replace(job, monitor=self._monitor, failure_streak=self._failure_streak())
         self._allow_for_runs_under_way()
+
+    def _successes_before(self, recent: Sequence[Run]) -> list[Run]:
+        """A failure that is older than the recent runs may have been made good by one in between."""
+        if seen := self._seen:  # the end of a run pays for its own failure only
+            failures = [seen.id] if event_of(seen) in FAILURE_EVENTS else []
+        else:
+            streak = self._before.failure_streak
+            failures = list(streak.runs.values()) if streak else []
+        if failures and recent and min(failures) < min(run.id for run in recent):
+            return self._successes_among(self._facts.after(min(failures)))
+        return []
 
     def _failure_streak(self) -> FailureStreak | None:
         """Ids sort by time, and a retry after the run that it repeats."""

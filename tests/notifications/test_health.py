@@ -77,6 +77,20 @@ def test_a_failure_that_a_later_run_had_already_made_good_is_told_and_so_is_the_
     assert (health(timeline)["status"], events(timeline)) == ("ok", ["error", "recovered"])
 
 
+def test_a_slow_failure_is_made_good_by_a_success_that_many_other_runs_have_followed(timeline):
+    slow = {"sleep": "90s", "if": "params.bad"}
+    timeline.apply(job(slow, FAILS_IF_ASKED, overlap="allow", params={"bad": False}))
+    for is_bad in (True, False):
+        timeline.start("a", params={"bad": is_bad})
+        timeline.advance("1s")
+    for _ in range(25):
+        run = call(timeline, f"POST {JOB}/runs")
+        call(timeline, f"POST /v1/runs/{run['id']}/cancel")
+    timeline.run_for("2m")
+    assert [run["status"] for run in timeline.runs("a")] == ["error", "successful", *["cancelled"] * 25]
+    assert (health(timeline)["status"], events(timeline)[-1]) == ("ok", "recovered")
+
+
 def backfill(timeline, **who):
     call(timeline, f"POST {JOB}/backfill", {"from": "2027-01-01T00:00Z", "to": "2027-01-01T05:00Z"}, **who)
     timeline.run_for("5m")
