@@ -45,9 +45,12 @@ class Facts(Protocol):
 
 def counts(run: Run, definition: Definition) -> bool:
     """Whether its outcome says how the job is. A backfill's does not, nor that of a deleted namesake."""
-    began = run.scheduled_time if run.trigger == "retry" else run.finished_at
-    is_backfill = run.trigger == "backfill" or run.follows_backfill
-    return not is_backfill and began is not None and began >= definition.anchor
+    if run.trigger == "backfill" or run.follows_backfill:
+        return False
+    if run.trigger == "retry":
+        return run.scheduled_time >= definition.anchor
+    is_its_own = run.definition == definition.key  # whatever the worker's clock says
+    return run.finished_at is not None and (is_its_own or run.finished_at >= definition.anchor)
 
 
 def is_stuck(run: Run, now: datetime) -> bool:

@@ -1,8 +1,10 @@
 """What the simulation found, each as a plain timeline."""
 
 import json
+from datetime import timedelta
 
 import pytest
+import time_machine
 from botocore.exceptions import ReadTimeoutError
 from pynamodb.exceptions import UpdateError
 
@@ -285,3 +287,12 @@ def test_an_event_passes_by_a_deleted_job_that_was_purged_after_it_was_read(time
     assert jobs.get("default/a") is None
     connections.reset()  # as in a worker that has not seen the definition
     assert deliveries.deliver(tombstone, Delivery(channel="event", id=1, event={"source": "shop"})) is None
+
+
+def test_a_new_jobs_first_failure_is_told_though_the_workers_clock_is_behind(timeline):
+    timeline.apply(job(fail()))
+    with time_machine.travel(timeline.now - timedelta(seconds=1), tick=False):
+        call(timeline, f"POST {JOB}/runs", {"key": "from-a-program"})
+        timeline.drain()
+    assert [alert["event"] for alert in call(timeline, "GET /v1/alerts")["items"]] == ["error"]
+    assert call(timeline, f"GET {JOB}")["health"]["status"] == "failing"
