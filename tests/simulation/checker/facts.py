@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from functools import cached_property
 
-from tests.simulation.machine import time_of
+from tests.simulation.machine import SECOND, time_of
 from tests.simulation.recorder import definition_in, run_id_of
 
 FINAL = ("successful", "error", "cancelled", "skipped")
@@ -66,6 +66,15 @@ class RunHistory:
         """The id of the run that it was moved to. Users see nothing of a moved run."""
         successor = json.loads(self.item.get("cancel", "{}")).get("successor")
         return successor and successor["id"]
+
+    @property
+    def was_late_when_moved(self):
+        """By some clock, its deadline had passed before anybody moved it."""
+        within = self.document.get("expect", {}).get("within")
+        if not (within and self.successor):
+            return False
+        move = self.first(lambda item: "cancel" in item)
+        return move.time > self.time + length(within) - 2 * self._facts.skew - SECOND
 
     @cached_property
     def event(self):

@@ -73,16 +73,6 @@ class Job:
             if run.id not in in_time and not (is_made_good and margin > 0):
                 yield run, due
 
-    def overdue_when_moved(self, margin):
-        """The timers whose deadline had passed before anybody moved them."""
-        within = self.document.get("expect", {}).get("within")
-        for run in self._facts.runs_of(self.address) if within else ():
-            if (
-                run.successor
-                and run.first(lambda item: "cancel" in item).time > run.time + length(within) + margin
-            ):
-                yield run
-
     def silences(self, margin):
         """When `every` was broken."""
         every = self.document.get("expect", {}).get("every")
@@ -119,10 +109,9 @@ def broken_expectations_told(facts):
 
 
 def no_false_alarms(facts):
-    margin = -2 * facts.skew - SECOND
     for job in _jobs(facts):
-        overdue = {run.id for run, _ in job.overdue_runs(margin)}
-        overdue |= {run.id for run in job.overdue_when_moved(margin)}
+        overdue = {run.id for run, _ in job.overdue_runs(-2 * facts.skew - SECOND)}
+        overdue |= {run.id for run in facts.runs_of(job.address) if run.was_late_when_moved}
         for it in facts.evidence.notified:
             if (it.job, it.event) == (job.address, "late") and it.run and it.run not in overdue:
                 yield "8", f"{it.to} was told that {it.run} was late, and it was not."

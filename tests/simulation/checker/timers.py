@@ -28,8 +28,8 @@ def moved_or_started(facts):
                 yield "timer", f"{run.id} was moved to {successor}, and started too."
             if successor not in facts.runs:
                 yield "timer", f"{run.id} was moved to {successor}, which was never recorded."
-            told = {it.event for it in facts.evidence.notified if it.run == run.id}
-            if told - {"late", "recovered"} if "late" in told else told:  # `no_false_alarms` judges those
+            allowed = ("late", "recovered") if run.was_late_when_moved else ()
+            if any(it.run == run.id and it.event not in allowed for it in facts.evidence.notified):
                 yield "timer", f"Somebody was told of {run.id}, which was only moved."
 
 
