@@ -49,8 +49,9 @@ def counts(run: Run, definition: Definition) -> bool:
         return False
     if run.trigger == "retry":
         return run.scheduled_time >= definition.anchor
-    is_its_own = run.definition == definition.key  # whatever the worker's clock says
-    return run.finished_at is not None and (is_its_own or run.finished_at >= definition.anchor)
+    # A worker whose clock is behind can finish a new job's run before the anchor.
+    is_same_definition = run.definition == definition.key
+    return run.finished_at is not None and (is_same_definition or run.finished_at >= definition.anchor)
 
 
 def is_stuck(run: Run, now: datetime) -> bool:

@@ -77,18 +77,39 @@ def test_a_failure_that_a_later_run_had_already_made_good_is_told_and_so_is_the_
     assert (health(timeline)["status"], events(timeline)) == ("ok", ["error", "recovered"])
 
 
+def cancel_new_runs(timeline, count):
+    for _ in range(count):
+        run = call(timeline, f"POST {JOB}/runs")
+        call(timeline, f"POST /v1/runs/{run['id']}/cancel")
+
+
 def test_a_slow_failure_is_made_good_by_a_success_that_many_other_runs_have_followed(timeline):
     slow = {"sleep": "90s", "if": "params.bad"}
     timeline.apply(job(slow, FAILS_IF_ASKED, overlap="allow", params={"bad": False}))
     for is_bad in (True, False):
         timeline.start("a", params={"bad": is_bad})
         timeline.advance("1s")
-    for _ in range(25):
-        run = call(timeline, f"POST {JOB}/runs")
-        call(timeline, f"POST /v1/runs/{run['id']}/cancel")
+    cancel_new_runs(timeline, 25)
     timeline.run_for("2m")
     assert [run["status"] for run in timeline.runs("a")] == ["error", "successful", *["cancelled"] * 25]
     assert (health(timeline)["status"], events(timeline)[-1]) == ("ok", "recovered")
+
+
+def test_a_review_finds_a_success_whose_worker_did_not_know_that_the_job_was_failing(timeline):
+    timeline.apply(job(FAILS_IF_ASKED, overlap="allow", params={"bad": False}))
+    call(timeline, f"POST {JOB}/runs", {"params": {"bad": True}})
+    failing = timeline.receive()
+    timeline.advance("1s")
+    call(timeline, f"POST {JOB}/runs", {"at": "1s", "key": "from-a-program"})
+    timeline.advance("1s")
+    succeeding = timeline.receive()
+    with before("UpdateItem", lambda: timeline.deliver(failing), "started_at"):
+        timeline.deliver(succeeding)
+    timeline.advance("1s")
+    cancel_new_runs(timeline, 25)
+    assert health(timeline)["status"] == "failing"
+    timeline.run_for("3m")
+    assert health(timeline)["status"] == "ok"
 
 
 def backfill(timeline, **who):

@@ -289,7 +289,7 @@ def test_an_event_passes_by_a_deleted_job_that_was_purged_after_it_was_read(time
     assert deliveries.deliver(tombstone, Delivery(channel="event", id=1, event={"source": "shop"})) is None
 
 
-def test_a_new_jobs_first_failure_is_told_though_the_workers_clock_is_behind(timeline):
+def test_a_new_jobs_first_failure_counts_though_the_workers_clock_is_behind(timeline):
     timeline.apply(job(fail()))
     with time_machine.travel(timeline.now - timedelta(seconds=1), tick=False):
         call(timeline, f"POST {JOB}/runs", {"key": "from-a-program"})
